@@ -1,4 +1,4 @@
-"""Publish a season's results, which are replaced as a set: the report, run.json and the tables."""
+"""Publish a season's results, which are replaced as a set: the report, run.json, tables and detector."""
 
 import json
 import shutil
@@ -16,13 +16,14 @@ from tlt_pipeline.season import Season, Summary
 
 FORMAT = 1
 REPORT = "report.html"
+DETECTOR = "berry_detector.safetensors"
 LAST_FULL_RUN = "last-full-run"
 LIBRARIES = (
     *("tlt-pipeline", "dagster", "torch", "timm", "transformers", "kornia", "opencv-python-headless"),
     *("colour-science", "scikit-learn", "umap-learn"),
 )
 MOST_WARNINGS_PRINTED = 6
-_OURS = {REPORT, "run.json", *(f"tables/{name}.csv" for name in TABLE_NAMES)}
+_OURS = {REPORT, DETECTOR, "run.json", *(f"tables/{name}.csv" for name in TABLE_NAMES)}
 
 
 def publish(season: Season) -> None:
@@ -40,6 +41,8 @@ def publish(season: Season) -> None:
                 new / "tables" / f"{name}.csv", index=False, float_format="%.10g", lineterminator="\n"
             )
     (new / "run.json").write_text(json.dumps(_describe_run(season, stages), indent=2))
+    if key := "berry_detector" in stages and stages["berry_detector"].facts.get("detector"):
+        (new / DETECTOR).write_bytes(season.store.read(key, "weights")["weights"])
     if "report" in stages:
         (new / REPORT).write_bytes(
             season.store.read(stages["report"].facts["keys"]["report"], "html")["html"]

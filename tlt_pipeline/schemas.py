@@ -32,6 +32,7 @@ def _each(names: Iterable[str], column: Column) -> dict[str, Column]:
 _SHARE = _optional(REAL, Check.in_range(0, 1))
 _SCALE = _one_of("patch", "berry")
 _PHOTO = {"path": _required(TEXT), "plot": _required(TEXT), "date": _required(DATE)}
+_RISK_DATE = _each(("risk_date", "risk_date_low", "risk_date_high"), _optional(DATE))
 _MAP_POSITION = _each(("map_x", "map_y"), _required(REAL))
 _FORECAST = _MAP_POSITION | _each(("map_x_low", "map_x_high", "map_y_low", "map_y_high"), _required(REAL))
 
@@ -46,7 +47,7 @@ _COLUMNS: dict[str, dict[str, Column]] = {
         **_each(("reason", "flags", "duplicate_of", "camera"), _optional(TEXT)),
         "taken_at": _optional(TIME),
         **_each(("width_px", "height_px"), _optional(INTEGER)),
-        "exposure": _optional(REAL),
+        **_each(("exposure", "altitude_mm_per_px"), _optional(REAL)),
         "shows_card": _required(FLAG),
         **_each(("key", "inspection_key"), _optional(TEXT)),
     },
@@ -78,16 +79,37 @@ _COLUMNS: dict[str, dict[str, Column]] = {
         "patches_key": _required(TEXT),
     },
     "patch_features": {**_PHOTO, "crops": _required(INTEGER), "features_key": _required(TEXT)},
+    "detector_scores": {
+        "albedo_class": _optional(INTEGER),
+        **_each(("clicks", "found"), _required(INTEGER)),
+        "detections": _optional(INTEGER),
+        **_each(("recall", "recall_low", "recall_high", "precision"), _SHARE),
+    },
+    "searched_photos": {
+        **_PHOTO,
+        "berries": _required(INTEGER),
+        "ground_m2": _optional(REAL),
+        "zoom": _required(REAL),
+        "calibrated": _required(FLAG),
+        "found_key": _required(TEXT),
+    },
+    "albedo_classes": {
+        "set": _one_of("used", "fitted"),
+        "albedo_class": _required(INTEGER),
+        **_each(("lab_l", "lab_a", "lab_b"), _required(REAL)),
+        "colour": _required(TEXT),
+    },
     "berries": {
         **_PHOTO,
         "track": _optional(TEXT),
         "source": _one_of("click", "tracked", "detected"),
         **_each(("x_px", "y_px", "area_px", "lab_l", "lab_a", "lab_b"), _required(REAL)),
         "albedo_class": _required(INTEGER, Check.in_range(1, 5)),
-        "mask": _one_of("sam2", "disc"),
+        "mask": _one_of("sam2", "disc", "detector"),
         **_each(("length_px", "width_px"), _required(REAL)),
         "area_mm2": _optional(REAL),
         **_each(("rotten", "calibrated"), _required(FLAG)),
+        "score": _SHARE,
         "masks_key": _required(TEXT),
         "index_key": _required(INTEGER),
     },
@@ -133,6 +155,37 @@ _COLUMNS: dict[str, dict[str, Column]] = {
         "ripeness_ratio": _optional(REAL),
         **_each(("photos", "rotten"), _required(INTEGER)),
         **_each(("calibrated", "in_curve"), _required(FLAG)),
+        "counted": _one_of("clicked", "detected"),
+        **_each(("berries_per_photo", "berries_per_m2", "degree_days_f"), _optional(REAL)),
+    },
+    "risk": {
+        "plot": _required(TEXT),
+        "variety": _optional(TEXT),
+        "status": _one_of("observed", "forecast", "too early", "already"),
+        **_RISK_DATE,
+        "first_date_past": _optional(DATE),
+        "last_date": _required(DATE),
+        "finished": _required(FLAG),
+        **_each(("final_red_share", "pace_days", "degree_days_f", "lead_days"), _optional(REAL)),
+        "peers": _optional(INTEGER),
+        "off_course": _required(FLAG),
+    },
+    "varieties": {
+        "variety": _required(TEXT),
+        "rank": _optional(INTEGER),
+        **_RISK_DATE,
+        **_each(("plots", "plots_dated", "plots_observed"), _required(INTEGER)),
+    },
+    "weather": {
+        "date": _required(DATE),
+        **_each(("tmin_c", "tmax_c", "degree_days_f"), _optional(REAL)),
+        "hot": _required(FLAG),
+    },
+    "heat_days": {
+        "plot": _required(TEXT),
+        "date": _required(DATE),
+        "tmax_c": _required(REAL),
+        "red": _one_of("observed", "forecast", "possible"),
     },
 }
 

@@ -1,21 +1,25 @@
 """The one typed model behind tlt.toml, season.toml, --set and Dagster's launchpad."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from tlt_pipeline.berries.albedo import parse_centres
 from tlt_pipeline.errors import InputError
 from tlt_pipeline.names.dates import DateOrder
 from tlt_pipeline.names.pattern import compile_pattern
+from tlt_pipeline.temperatures import parse_celsius
 from tlt_pipeline.user_files import read_text
 
 CalibrationMethod = Literal["perceptual", "grey", "none"]
 RecipeName = Literal["tuned", "paper"]
-CASED_KEYS = ("photos.pattern", "features.backbone", "models_dir")
+CASED_KEYS = ("photos.pattern", "features.backbone", "detector.model", "models_dir")
 
 
 class Section(BaseModel):
@@ -37,6 +41,7 @@ class PhotoSettings(Section):
 class CalibrationSettings(Section):
     method: CalibrationMethod = "perceptual"
     chip_mm: float | None = Field(None, gt=0, le=1000)
+    drone_mm_per_px: float | None = Field(None, gt=0, le=100)
 
 
 class AlignmentSettings(Section):
@@ -61,6 +66,45 @@ class TrajectorySettings(Section):
     forecast_days: int = Field(14, ge=1, le=365)
 
 
+class DetectorSettings(Section):
+    photos: Literal["drone", "all", "none"] = "drone"
+    # A season is often named by its year, which TOML reads as a number.
+    model: str | None = Field(None, min_length=1, coerce_numbers_to_str=True)
+    steps: int | None = Field(None, ge=20, le=100_000)
+
+
+class AlbedoSettings(Section):
+    centres: Literal["fixed", "fitted"] | tuple[tuple[float, float, float], ...] = "fixed"
+
+    @field_validator("centres", mode="before")
+    @classmethod
+    def _are_five_colours(cls, centres: Any) -> Any:
+        return centres if centres in ("fixed", "fitted") else parse_centres(centres)
+
+
+class RipenessSettings(Section):
+    risk_threshold: float = Field(0.6, ge=0.05, le=0.95)
+    finished: bool = False
+    off_course_days: float = Field(5, gt=0, le=365)
+    hot_from: str = Field("85 F", coerce_numbers_to_str=True)
+    degree_days_from: str = "03-01"
+
+    @field_validator("hot_from")
+    @classmethod
+    def _is_a_temperature(cls, text: str) -> str:
+        if not 10 <= parse_celsius(text) <= 55:
+            raise ValueError("that is no hot day's air temperature; check its unit")
+        return text
+
+    @field_validator("degree_days_from")
+    @classmethod
+    def _is_in_every_year(cls, text: str) -> str:
+        if not re.fullmatch(r"\d\d-\d\d", text):
+            raise ValueError('write the month, then the day, as in "03-01"')
+        date.fromisoformat(f"2001-{text}")
+        return text
+
+
 class Settings(Section):
     photos: PhotoSettings = PhotoSettings()
     calibration: CalibrationSettings = CalibrationSettings()
@@ -69,6 +113,9 @@ class Settings(Section):
     features: FeatureSettings = FeatureSettings()
     training: TrainingSettings = TrainingSettings()
     trajectories: TrajectorySettings = TrajectorySettings()
+    detector: DetectorSettings = DetectorSettings()
+    albedo: AlbedoSettings = AlbedoSettings()
+    ripeness: RipenessSettings = RipenessSettings()
     models_dir: Path | None = None
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     simulated: bool = False
@@ -141,6 +188,9 @@ def _checked(values: Mapping[str, Any], source: str, base: Path) -> dict[str, An
     backbone = layer.get("features.backbone")
     if backbone and isinstance(backbone, str) and (folder := base / Path(backbone).expanduser()).is_dir():
         layer["features.backbone"] = str(folder.resolve())
+    model = layer.get("detector.model")
+    if isinstance(model, str) and model.lower().endswith(".safetensors"):
+        layer["detector.model"] = str((base / Path(model).expanduser()).resolve())
     try:
         _validated(layer)
     except ValidationError as error:

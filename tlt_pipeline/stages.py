@@ -11,6 +11,7 @@ _ENTRY_POINTS = {
     "alignment": "alignment.stage:align_season",
     "patches": "patches.stage:choose_patches",
     "patch_features": "features:embed_patches",
+    "berry_detector": "detector.stage:prepare_detector",
     "berries": "berries.stage:measure_berries",
     "berry_features": "features:embed_berries",
     "encoder": "encoder.stage:train_encoders",

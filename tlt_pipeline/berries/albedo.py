@@ -1,22 +1,53 @@
-"""The five albedo classes, from green to dark red. They are fixed, so that any two dates compare."""
+"""The five albedo classes, from green to dark red. They are fixed by default, so that dates compare."""
+
+import re
+from typing import Any
 
 import numpy as np
 
+from tlt_pipeline.imaging.colour_spaces import lab_to_srgb, srgb_to_lab
 from tlt_pipeline.imaging.types import Floats
 
 CLASS_NAMES = ("green", "blushing", "light red", "red", "dark red")
 CLASS_LAB = np.array([(66, -14, 42), (60, 10, 38), (50, 32, 27), (36, 44, 24), (20, 24, 9)], float)
-# The ripest fruit is nearly black, and shows hardly any hue. It is dark red too.
-CENTRES_LAB, CENTRE_CLASSES = np.vstack([CLASS_LAB, (18, 6, 2)]), np.array([1, 2, 3, 4, 5, 5])
+# The ripest fruit is nearly black, and shows hardly any hue. Centres past the fifth are dark red too.
+CENTRES_LAB = np.vstack([CLASS_LAB, (18, 6, 2)])
 FIRST_RED_CLASS = 4
 
 
-def albedo_class(lab: Floats) -> int:
-    """The class, 1 to 5, that most of a berry's (n, 3) CIELAB pixels are nearest to."""
-    distances = np.linalg.norm(_shade_free(lab)[:, None] - _shade_free(CENTRES_LAB), axis=-1)
-    return int(np.bincount(CENTRE_CLASSES[distances.argmin(axis=1)]).argmax())
+def albedo_class(lab: Floats, centres: Floats = CENTRES_LAB) -> Any:
+    """The class, 1 to 5, that most of a berry's CIELAB pixels are nearest to. `lab` is (..., pixels, 3)."""
+    points, centres = shade_free(lab), shade_free(centres)
+    nearest = np.minimum(((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=-1), 4)
+    return (nearest[..., None] == np.arange(5)).sum(axis=-2).argmax(axis=-1) + 1
 
 
-def _shade_free(lab: Floats) -> Floats:
+def shade_free(lab: Floats) -> Floats:
     """Shade scales a*, b* and L* + 16 alike. In plain CIELAB a shaded green berry is nearest to dark red."""
-    return np.column_stack([lab[:, 1:] / (lab[:, :1] + 16), lab[:, 0] / 100])
+    return np.concatenate([lab[..., 1:] / (lab[..., :1] + 16), lab[..., :1] / 100], axis=-1)
+
+
+def redness(lab: Floats) -> Floats:
+    """Falls with the hue angle and with lightness, so that dark red comes after red."""
+    return -np.arctan2(lab[..., 2], lab[..., 1] + 1e-9) - lab[..., 0] / 50
+
+
+def colour_code(lab: Floats) -> str:
+    return "#" + (lab_to_srgb(lab).clip(0, 1) * 255).round().astype("u1").tobytes().hex()
+
+
+def parse_centres(written: Any) -> tuple[tuple[float, ...], ...]:
+    """Five colours, as a list or as text: sRGB codes such as #a1b23c, or CIELAB triples."""
+    text = str(written).lower().replace("\N{MINUS SIGN}", "-")
+    codes, numbers = re.findall(r"#([0-9a-f]+)", text), re.findall(r"-?\d+\.?\d*", text)
+    if [len(code) for code in codes] == [6] * 5:
+        lab = srgb_to_lab(np.array([list(bytes.fromhex(code)) for code in codes]) / 255)
+    elif not codes and len(numbers) == 15:
+        lab = np.array(numbers, float).reshape(5, 3)
+    else:
+        raise ValueError('write "fixed", "fitted", or five colours, each as "#a1b23c" or as [L, a, b]')
+    if (abs(lab - (50, 0, 0)) > (50, 128, 128)).any():
+        raise ValueError("L runs from 0 to 100, and a and b from -128 to 128")
+    if len(np.unique(lab, axis=0)) < 5 or redness(lab[0]) >= redness(lab[-1]):
+        raise ValueError("give five different colours, with the greenest first and the reddest last")
+    return tuple(map(tuple, lab.round(2).tolist()))

@@ -8,8 +8,7 @@ import numpy as np
 from PIL import Image
 
 from tlt_pipeline.berries.blobs import CROP_PX, Blob, Window, glare
-from tlt_pipeline.calibration.correction import Correction, correct_picture
-from tlt_pipeline.imaging.colour_spaces import srgb_to_lab
+from tlt_pipeline.calibration.correction import Correction, correct_picture, corrected_lab
 from tlt_pipeline.imaging.decode import decode_jpeg, encode_jpeg
 from tlt_pipeline.imaging.geometry import resize
 from tlt_pipeline.imaging.types import Floats, Mask, Pixels
@@ -63,8 +62,7 @@ class Cutout:
 
     def skin_lab(self, correction: Correction | None) -> Floats:
         """(n, 3) calibrated CIELAB."""
-        srgb = self.pixels[self.skin()][::COLOUR_STEP] / 255
-        return srgb_to_lab(np.clip(correction(srgb), 0, 1) if correction else srgb)
+        return corrected_lab(self.pixels[self.skin()][::COLOUR_STEP], correction)
 
     @classmethod
     def load(cls, record: Record, index: int) -> "Cutout":

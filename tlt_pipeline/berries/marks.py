@@ -15,6 +15,8 @@ from tlt_pipeline.imaging.types import Floats
 from tlt_pipeline.season import Season
 
 Point = tuple[float, float]
+Box = tuple[float, float, float, float]
+"""Left, top, right, bottom."""
 Track = tuple[str, str]
 """A plot, and a track's name in it."""
 
@@ -25,6 +27,8 @@ class PhotoMarks:
     untracked: list[Point] = field(default_factory=list)
     background: dict[str | None, list[Point]] = field(default_factory=lambda: defaultdict(list))
     hidden: set[str] = field(default_factory=set)
+    complete: set[Box] = field(default_factory=set)
+    """The areas in which the user says that every berry is clicked."""
 
     @property
     def berries(self) -> list[tuple[str | None, list[Point]]]:
@@ -51,7 +55,10 @@ def sort_clicks(
         if click.track and (photo.plot, click.track) not in clicked:
             found.set_aside(click, f"track {click.track} has no click on a berry in {photo.plot}; add one")
             continue
-        if click.meaning == "hidden":
+        if click.meaning == "complete":
+            far_corner = click.far_corner or (photo.width_px - 1, photo.height_px - 1)
+            on_photo.complete.add((*(click.point or (0, 0)), *far_corner))
+        elif click.meaning == "hidden":
             on_photo.hidden |= {click.track} if click.track else set()
         elif click.point and click.meaning == "background":
             on_photo.background[click.track].append(click.point)

@@ -63,6 +63,12 @@ def left_out_errors(
     return delta_e(srgb_to_lab(np.array(corrected)), true_lab(edition)[scored])
 
 
+def corrected_lab(samples: Pixels, correction: Correction | None) -> Floats:
+    """CIELAB of (..., 3) uncorrected 8-bit sRGB."""
+    srgb = samples.reshape(-1, 3) / 255
+    return srgb_to_lab(np.clip(correction(srgb), 0, 1) if correction else srgb).reshape(samples.shape)
+
+
 def correct_picture(pixels: Pixels, correction: Correction | None) -> Pixels:
     """Through a lookup table, which costs the same whatever the method."""
     if correction is None:

@@ -59,11 +59,19 @@ def calibrate_season(season: Season) -> Outcome:
         if photo.path in cards and cards[photo.path]["trusted"]:
             own = cards[photo.path]
             row |= {"chip_px": own["chip_px"], "mm_per_px": mm_per_px(own, settings.chip_mm)}
+        if photo.kind == "drone":
+            # A wrong guess at the card's size would outweigh the user's own figure.
+            row["mm_per_px"] = settings.drone_mm_per_px or row.get("mm_per_px") or photo.altitude_mm_per_px
         rows.append(row)
     table = make_table("calibration", rows)
     fresh = int(table["correction_key"].isin(computed).sum())
     outcome = Outcome(fresh, int(table["correction_key"].count()) - fresh, {"calibration": table})
     _describe(season, photos, table, outcome)
+    if not settings.drone_mm_per_px and any(p.kind == "drone" and p.altitude_mm_per_px for p in photos):
+        outcome.notes.append(
+            "The drone photos' scale comes from the height above the take-off point. If that was not level "
+            "with the vines, sizes and berries per m² are off: set calibration.drone_mm_per_px."
+        )
     if not settings.chip_mm:
         in_frame = [cards[photo.path] for photo in photos if photo.shows_card and photo.kind != "card"]
         outcome.notes += _scale_notes([card for card in in_frame if card["trusted"]])

@@ -7,11 +7,16 @@ from typing import Literal
 from tlt_pipeline.imaging.types import Size
 from tlt_pipeline.names.spelling import words
 
-Meaning = Literal["berry", "background", "hidden"]
+Meaning = Literal["berry", "background", "hidden", "complete"]
 
 _BACKGROUND = {"background", "bg", "negative", "neg", "not", "non", "leaf", "leaves"}
 _HIDDEN = {"hidden", "covered"}
+_COMPLETE = {("complete",), ("completed",)}
 _ROTTEN = {"rotten", "rot", "rotted"}
+
+
+def says_complete(label: str) -> bool:
+    return words(label) in _COMPLETE
 
 
 @dataclass(frozen=True)
@@ -29,9 +34,13 @@ class Click:
     rotten_from: date | None = None
     seen_size: Size | None = None
     """The photo's size in the tool that made the click."""
+    far_corner: tuple[float, float] | None = None
+    """With `point`, a rectangle that is clicked completely. Without either, the whole photo is."""
 
     @property
     def meaning(self) -> Meaning:
+        if says_complete(self.label) and (self.far_corner or not self.point):
+            return "complete"
         said = set(words(self.label))
         # SAM's convention: 0 is background, 1 is the object.
         if said == {"0"} or (said & _BACKGROUND and not said & _ROTTEN):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, parse
 
-from tlt_pipeline.clicks.click import Click
+from tlt_pipeline.clicks.click import Click, says_complete
 from tlt_pipeline.errors import InputError
 from tlt_pipeline.imaging.types import Size
 from tlt_pipeline.names.spelling import words
@@ -32,6 +32,16 @@ def _on_images(root: Element, name: str) -> Iterator[Click]:
             place = f"image {image.get('id', image.attrib['name'])}, shape {number}"
             group = None if shape.get("group_id") == "0" else shape.get("group_id")
             yield from _clicks(shape, name, place, image.attrib["name"], size, group, shape.get("label", ""))
+        for number, box in enumerate(image.iter("box"), 1):
+            if says_complete(label := box.get("label", "")) and not float(box.get("rotation", 0)):
+                left, top, right, bottom = (float(box.attrib[edge]) for edge in ("xtl", "ytl", "xbr", "ybr"))
+                yield Click(
+                    *(name, f"image {image.get('id', image.attrib['name'])}, box {number}"),
+                    *(image.attrib["name"], (left, top)),
+                    label=label,
+                    seen_size=size,
+                    far_corner=(right, bottom),
+                )
 
 
 def _on_frames(root: Element, file: Path, name: str, photos: Sequence[Any]) -> Iterator[Click]:

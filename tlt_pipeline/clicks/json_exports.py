@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from tlt_pipeline.clicks.click import Click
+from tlt_pipeline.clicks.click import Click, says_complete
 from tlt_pipeline.errors import InputError
 
 
@@ -36,6 +37,10 @@ def _labelme(export: dict[str, Any], name: str) -> Iterator[Click]:
                 marked_rotten=bool((shape.get("flags") or {}).get("rotten")),
                 seen_size=size,
             )
+        elif shape.get("shape_type") == "rectangle" and says_complete(label := str(shape.get("label"))):
+            near, far = ((float(x), float(y)) for x, y in (min(shape["points"]), max(shape["points"])))
+            photo = str(export["imagePath"])
+            yield Click(name, f"shape {number}", photo, near, label=label, seen_size=size, far_corner=far)
 
 
 def _label_studio(task: dict[str, Any], name: str, index: int) -> Iterator[Click]:
@@ -46,16 +51,21 @@ def _label_studio(task: dict[str, Any], name: str, index: int) -> Iterator[Click
     )
     tracks = {r.get("id"): r["value"] for r in results if str(r.get("from_name")).casefold() == "track"}
     for number, result in enumerate(results, 1):
+        if result["type"] not in ("keypointlabels", "rectanglelabels"):
+            continue
+        value, size = result["value"], (int(result["original_width"]), int(result["original_height"]))
+        x, y = float(value["x"]) / 100 * size[0], float(value["y"]) / 100 * size[1]
+        click = Click(
+            *(name, f"task {task.get('id', index)}, region {number}", _uploaded_photo(task["data"]), (x, y)),
+            label=" ".join(value.get(result["type"], [])),
+            seen_size=size,
+        )
         if result["type"] == "keypointlabels":
-            value, size = result["value"], (int(result["original_width"]), int(result["original_height"]))
             track = tracks.get(result.get("id"), {})
-            yield Click(
-                *(name, f"task {task.get('id', index)}, region {number}", _uploaded_photo(task["data"])),
-                point=(float(value["x"]) / 100 * size[0], float(value["y"]) / 100 * size[1]),
-                track=str(track.get("text", [track.get("number", "")])[0]).strip() or None,
-                label=" ".join(value.get("keypointlabels", [])),
-                seen_size=size,
-            )
+            yield replace(click, track=str(track.get("text", [track.get("number", "")])[0]).strip() or None)
+        elif says_complete(click.label) and not value.get("rotation"):
+            width, height = float(value["width"]) / 100 * size[0], float(value["height"]) / 100 * size[1]
+            yield replace(click, far_corner=(x + width, y + height))
 
 
 def _uploaded_photo(data: dict[str, Any]) -> str:

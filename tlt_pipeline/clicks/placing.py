@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tlt_pipeline.clicks.click import Click
 from tlt_pipeline.imaging.decode import exif_orientation
 from tlt_pipeline.photos.listing import PathIndex
@@ -35,16 +37,25 @@ class ClickPlacer:
         if click.point is None:
             return replace(click, photo=photo.path)
         width, height = size = clicked.width_px, clicked.height_px
-        x, y = click.point if click.seen_size in (None, size) else self._upright(click, clicked)
-        if not (-0.5 <= x <= width and -0.5 <= y <= height):
+        points = np.array(
+            [
+                point if click.seen_size in (None, size) else self._upright(click, point, clicked)
+                for point in filter(None, (click.point, click.far_corner))
+            ]
+        )
+        # A rectangle may reach past the edge.
+        if (points.max(axis=0) < -0.5).any() or not (points.min(axis=0) <= size).all():
+            x, y = points[0]
             raise LookupError(
                 f"({x:g}, {y:g}) is outside {clicked.path}, which is {width} × {height} px when upright; "
                 "give pixels of the full-size photo"
             )
         # A RAW file has a few more pixels than its JPEG, evenly around the edge.
-        x, y = x + (photo.width_px - width) / 2, y + (photo.height_px - height) / 2
-        point = min(max(x, 0), photo.width_px - 1), min(max(y, 0), photo.height_px - 1)
-        return replace(click, photo=photo.path, point=point, seen_size=None)
+        own = np.array([photo.width_px, photo.height_px])
+        point, *others = map(tuple, np.clip(np.sort(points, axis=0) + (own - size) / 2, 0, own - 1).tolist())
+        return replace(
+            click, photo=photo.path, point=point, far_corner=next(iter(others), None), seen_size=None
+        )
 
     def _path(self, click: Click) -> str:
         typed = click.photo.replace("\\", "/")
@@ -63,12 +74,12 @@ class ClickPlacer:
                 except LookupError:
                     raise first from None
 
-    def _upright(self, click: Click, photo: Any) -> tuple[float, float]:
-        assert click.point and click.seen_size
+    def _upright(self, click: Click, point: tuple[float, float], photo: Any) -> tuple[float, float]:
+        assert click.seen_size
         (width, height), size = click.seen_size, (photo.width_px, photo.height_px)
         mismatch = f"{click.file} has {photo.path} as {width} × {height} px, but it is {size[0]} × {size[1]}"
         if min(width, height) > 0:
-            u, v = click.point[0] / width, click.point[1] / height
+            u, v = point[0] / width, point[1] / height
             if abs(width / height * size[1] / size[0] - 1) < ASPECT_TOLERANCE:
                 self.adjusted[photo.path] = f"{mismatch}. Its clicks were scaled to fit."
                 return u * size[0], v * size[1]

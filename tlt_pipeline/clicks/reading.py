@@ -51,7 +51,7 @@ def read_clicks(season: Season) -> SeasonClicks:
         more = f" So were those of {count(len(adjusted) - 1, 'more photo')}." if adjusted[1:] else ""
         found.warnings.append(adjusted[0] + more)
     if empty:
-        found.warnings.append(f"No points in {some_of(empty)}. Boxes and outlines are not read.")
+        found.warnings.append(f"No points in {some_of(empty)}. Boxes and outlines of berries are not read.")
     return found
 
 

@@ -57,8 +57,14 @@ def patch_features(run: Run) -> dg.MaterializeResult:
 
 
 @stage_asset("fruit")
+def berry_detector(run: Run) -> dg.MaterializeResult:
+    """A network that finds every berry, trained from clicks or named, and its scores on held-out clicks."""
+    return run.materialize("berry_detector")
+
+
+@stage_asset("fruit")
 def berries(run: Run) -> dg.MaterializeResult:
-    """A SAM 2 mask for each clicked berry, followed through time, with its size, colour and albedo class."""
+    """Each clicked, tracked or detected berry, with its size, colour and albedo class."""
     return run.materialize("berries")
 
 
@@ -88,7 +94,7 @@ def trajectories(run: Run) -> dg.MaterializeResult:
 
 @stage_asset("fruit")
 def ripeness(run: Run) -> dg.MaterializeResult:
-    """Albedo class shares, red share and ripeness ratio per plot and date."""
+    """Class shares and red share per plot and date, each plot's risk date, and the varieties' order."""
     return run.materialize("ripeness")
 
 

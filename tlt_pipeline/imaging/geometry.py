@@ -23,6 +23,17 @@ def resize(pixels: Pixels, size: Size) -> Pixels:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
 
 
+def zoomed(pixels: Pixels, zoom: float) -> Pixels:
+    width, height = (max(1, round(side * zoom)) for side in size_of(pixels))
+    return resize(pixels, (width, height))
+
+
+def central(size: Size, wanted: Floats) -> tuple[slice, slice]:
+    """The rows and columns of a picture's middle, at most the `wanted` width and height."""
+    left, top = (max(0, int(side - part) // 2) for side, part in zip(size, wanted, strict=True))
+    return slice(top, size[1] - top), slice(left, size[0] - left)
+
+
 def rescaling(source: Size, target: Size) -> Homography:
     """Pixel coordinates in a picture of one size to those in the same picture at another."""
     x, y = target[0] / source[0], target[1] / source[1]

@@ -16,6 +16,8 @@ from tlt_pipeline.imaging.types import Size
 
 Tag = ExifTags.Base
 GPS = ExifTags.GPS
+FULL_FRAME_DIAGONAL_MM = 43.27
+MOST_TILT_DEGREES = 10
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,19 @@ class Metadata:
     longitude: float | None = None
     latitude: float | None = None
     greyscale: bool = False
+    altitude_mm_per_px: float | None = None
+    """On level ground at the height from which the drone took off."""
 
 
 def read_metadata(file: Path) -> Metadata:
     with opened(file) as source:
         size = upright_size(source)
         if isinstance(source, Image.Image):
-            return replace(_from_exif(size, source.getexif()), greyscale=source.getbands()[0] in "1LIF")
+            return replace(
+                _from_exif(size, source.getexif()),
+                greyscale=source.getbands()[0] in "1LIF",
+                altitude_mm_per_px=_scale_from_altitude(source),
+            )
         shot = source.other
         from_libraw = Metadata(
             *size,
@@ -76,6 +84,26 @@ def _from_exif(size: Size, exif: Image.Exif) -> Metadata:
         # A receiver without a fix writes zeros.
         *((longitude, latitude) if longitude and latitude else (None, None)),
     )
+
+
+def _scale_from_altitude(image: Image.Image) -> float | None:
+    """For a DJI photo that looks straight down, and has not been cropped or digitally zoomed."""
+    xmp, tags = image.info.get("xmp") or b"", image.getexif().get_ifd(ExifTags.IFD.Exif)
+    try:
+        metres, pitch = (
+            float(re.findall(name + rb"""(?:=["']|>)([-+.\d]+)""", xmp)[0])
+            for name in (b"RelativeAltitude", b"GimbalPitchDegree")
+        )
+        focal_mm, zoom = float(tags[Tag.FocalLengthIn35mmFilm]), float(tags.get(Tag.DigitalZoomRatio, 1))
+        as_taken = image.size == (tags[Tag.ExifImageWidth], tags[Tag.ExifImageHeight])
+    except (LookupError, TypeError, ValueError, ArithmeticError):
+        return None
+    if not as_taken or zoom > 1 or min(metres, focal_mm) < 1 or abs(pitch + 90) > MOST_TILT_DEGREES:
+        return None
+    # A 16:9 photo is the full width of a sensor that is most often 4:3.
+    long, short = max(image.size), min(image.size)
+    diagonal_px = math.hypot(long, short if long < 1.6 * short else 0.75 * long)
+    return 1000 * metres * FULL_FRAME_DIAGONAL_MM / (focal_mm * diagonal_px)
 
 
 def _degrees(parts: Any, hemisphere: Any) -> float | None:

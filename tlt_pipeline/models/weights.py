@@ -16,6 +16,7 @@ BACKBONES = {
     "swin": "microsoft/swin-tiny-patch4-window7-224",
 }
 SAM2 = "facebook/sam2.1-hiera-tiny"
+DETECTOR_ENCODER = "timm/mobilenetv3_large_100.ra_in1k"
 XFEAT_URL = "https://github.com/verlab/accelerated_features/raw/main/weights/"
 XFEAT, LIGHTERGLUE = "xfeat.pt", "xfeat-lighterglue.pt"
 XFEAT_SHA256 = {

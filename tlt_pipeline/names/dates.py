@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal, get_args
 
+from tlt_pipeline.user_files import Row
+
 DateOrder = Literal["ymd", "mdy", "dmy"]
 ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 MAX_SEASON_DAYS = 366
@@ -117,6 +119,21 @@ def settle_dates(
     for (one, _), day in zip(written, certain, strict=True):
         meanings = {one.readings[order] for order in orders if order in one.readings}
         days.append(meanings.pop() if len(meanings) == 1 else day)
+    return days
+
+
+def dates_in_column(rows: Sequence[Row], column: str, order: DateOrder | None, remedy: str) -> list[date]:
+    """Raises InputError for a cell that is no date, or could be two."""
+    written = []
+    for row in rows:
+        if (found := find_date(row[column])) is None:
+            raise row.error(f"{column} is '{row[column]}'. {remedy}")
+        written.append(found)
+    days = []
+    for row, one, day in zip(rows, written, settle_dates([(w, None) for w in written], order), strict=True):
+        if day is None:
+            raise row.error(f"{explain_ambiguity(one)}.")
+        days.append(day)
     return days
 
 

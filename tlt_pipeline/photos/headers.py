@@ -12,7 +12,7 @@ from tlt_pipeline.photos.photo import Photo
 from tlt_pipeline.season import Season
 from tlt_pipeline.store import file_digest, read_record, write_record
 
-VERSION = 2
+VERSION = 3
 
 
 class FileIndex:

@@ -18,6 +18,7 @@ from tlt_pipeline.imaging.types import Pixels
 from tlt_pipeline.parallel import map_ahead
 from tlt_pipeline.patches.stage import load_grid
 from tlt_pipeline.photos.inspection import load_preview
+from tlt_pipeline.sampling import spread
 from tlt_pipeline.schemas import rows_of
 from tlt_pipeline.season import Season
 
@@ -34,11 +35,6 @@ def data_address(data: bytes, kind: str = "jpeg") -> str:
 
 def small_jpeg(pixels: Pixels, quality: int = 80) -> bytes:
     return cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
-
-
-def spread(items: Sequence[Any], most: int) -> list[Any]:
-    """Evenly chosen, with the first and the last."""
-    return [items[round(index)] for index in np.linspace(0, len(items) - 1, min(most, len(items)))]
 
 
 def class_galleries(season: Season) -> list[dict[str, Any]]:

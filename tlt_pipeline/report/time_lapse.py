@@ -11,7 +11,8 @@ from tlt_pipeline.alignment.stage import aligned_photos, homography_numbers, to_
 from tlt_pipeline.imaging.geometry import fit_within, rescaling, size_of
 from tlt_pipeline.imaging.types import Size
 from tlt_pipeline.names.spelling import natural_order
-from tlt_pipeline.report.pictures import calibrated_preview, data_address, small_jpeg, spread
+from tlt_pipeline.report.pictures import calibrated_preview, data_address, small_jpeg
+from tlt_pipeline.sampling import spread
 from tlt_pipeline.schemas import rows_of
 from tlt_pipeline.season import Season
 from tlt_pipeline.store import Record, digest

@@ -1,1 +1,1 @@
-"""The `ripeness` stage: albedo class shares and red share per plot and date."""
+"""The `ripeness` stage: how red each plot is, when it is at risk, and how the varieties compare."""

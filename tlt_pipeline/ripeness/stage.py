@@ -1,55 +1,47 @@
-"""Count the berries of each plot and date by albedo class."""
-
-from typing import Any
+"""Ripeness by plot and date, and what follows from it: risk dates, the varieties' order, and heat."""
 
 import pandas as pd
 
-from tlt_pipeline.berries.albedo import FIRST_RED_CLASS
-from tlt_pipeline.ripeness.interval import share_interval
-from tlt_pipeline.schemas import CLASS_COLUMNS, make_table
+from tlt_pipeline.ripeness.heat import heat_days, season_start, weather_table
+from tlt_pipeline.ripeness.risk import risk_tables
+from tlt_pipeline.ripeness.shares import ripeness_table
+from tlt_pipeline.ripeness.weather_file import read_weather
+from tlt_pipeline.schemas import make_table
 from tlt_pipeline.season import Outcome, Season
-from tlt_pipeline.store import digest, table_digest
+from tlt_pipeline.store import Record, digest, table_digest
+from tlt_pipeline.temperatures import parse_celsius
+from tlt_pipeline.user_files import find_table
 
-VERSION = 1
+VERSION = 2
 
 
 def summarise_ripeness(season: Season) -> Outcome:
-    berries = season.table("berries")
-    has_cards = bool((season.table("calibration")["status"] != "none").any())
-    key = digest("ripeness", VERSION, table_digest(berries), has_cards)
-    return season.fit_each({"ripeness": key}, lambda _: {"ripeness": ripeness_table(berries, has_cards)})
+    settings = season.settings.ripeness
+    weather, warnings = _weather(season)
+    berries = season.current_stages()["berries"].digest
+
+    def summarise(_: str) -> Record:
+        has_cards = bool((season.table("calibration")["status"] != "none").any())
+        searched = season.table("berries", "searched_photos")
+        ripeness = ripeness_table(season.table("berries"), searched, has_cards, settings.finished)
+        tables = risk_tables(ripeness, season.table("photos", "plots"), settings)
+        risk, degree_days = tables["risk"], weather.set_index("date")["degree_days_f"]
+        ripeness["degree_days_f"] = degree_days.reindex(ripeness["date"]).to_numpy()
+        risk["degree_days_f"] = degree_days.reindex(risk["risk_date"]).to_numpy()
+        return {"ripeness": ripeness, **tables, "weather": weather, "heat_days": heat_days(risk, weather)}
+
+    key = digest("ripeness", VERSION, berries, settings.model_dump(), table_digest(weather))
+    outcome = season.fit_each({"ripeness": key}, summarise)
+    outcome.warnings += warnings
+    return outcome
 
 
-def ripeness_table(berries: pd.DataFrame, has_cards: bool) -> pd.DataFrame:
-    """In a season that `has_cards`, a date without one is listed, but is no part of its plot's curve."""
-    rows = [
-        {"plot": plot, "date": day} | _shares(seen) for (plot, day), seen in berries.groupby(["plot", "date"])
-    ]
-    table = make_table("ripeness", rows)
-    table["in_curve"] = table["red_share"].notna() & (table["calibrated"] | (not has_cards))
-    curves = table[table["in_curve"]].groupby("plot")["red_share"]
-    # The paper's ratio. On a single date it would always be 1.
-    final = curves.transform("last").where(curves.transform("size") > 1)
-    table["ripeness_ratio"] = table["red_share"] / final.where(final > 0)
-    return table
-
-
-def _shares(seen: pd.DataFrame) -> dict[str, Any]:
-    calibrated = bool(seen["calibrated"].any())
-    seen = seen[seen["calibrated"] == calibrated]
-    # A tracked berry counts once a day, in the photo that shows most of it.
-    seen = seen.sort_values("area_px", ascending=False, kind="stable")
-    seen = seen[seen["track"].isna() | ~seen["track"].duplicated()]
-    counts = {"berries": len(seen), "photos": seen["path"].nunique(), "rotten": seen["rotten"].sum()}
-    # The brown of rot says nothing about ripeness.
-    sound = seen[~seen["rotten"]]
-    if sound.empty:
-        return counts | {"calibrated": calibrated}
-    red = (sound["albedo_class"] >= FIRST_RED_CLASS).groupby(sound["path"])
-    low, high = share_interval(red.sum().to_numpy(int), red.size().to_numpy(int))
-    return {
-        **counts,
-        **{name: (sound["albedo_class"] == number).mean() for number, name in enumerate(CLASS_COLUMNS, 1)},
-        **{"red_share": red.sum().sum() / len(sound), "red_share_low": low, "red_share_high": high},
-        "calibrated": calibrated,
-    }
+def _weather(season: Season) -> tuple[pd.DataFrame, list[str]]:
+    settings, photos = season.settings.ripeness, season.table("photos")
+    dates = photos.loc[photos["status"] == "ok", "date"].dropna()
+    file = find_table(season.folder, "weather")
+    if not file or dates.empty:
+        return make_table("weather"), []
+    daily = read_weather(file, season.settings.photos.date_order)
+    start = season_start(dates.min(), settings.degree_days_from)
+    return weather_table(daily, start, dates.max(), parse_celsius(settings.hot_from))

@@ -4,7 +4,10 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from tlt_pipeline.simulate.photo import Shot
+
 CLICK_COLUMNS = ["photo", "x", "y", "track", "rotten"]
+AREA_COLUMNS = ["photo", "x", "y", "width", "height", "label"]
 JITTER_PX = 2.0
 TRACKABLE_SHARE_OF_DATES = 0.6
 
@@ -25,6 +28,16 @@ def aim(rng: np.random.Generator, berries: pd.DataFrame, labels: np.ndarray) -> 
         row, column = inside[((inside - target) ** 2).sum(axis=1).argmin()]
         point[:] = left + column, top + row
     return berries.assign(x=points[:, 0], y=points[:, 1])
+
+
+def corner_of(berries: pd.DataFrame, count: int, shot: Shot) -> tuple[pd.DataFrame, list[dict[str, object]]]:
+    """The berries in the photo's top left corner, as many as `count`, and the square that holds no others."""
+    if not count:
+        return berries.head(0), []
+    reach_px = berries[["x_px", "y_px"]].max(axis=1).sort_values()
+    side = round(reach_px.iloc[count - 1 : count + 1].mean()) if len(berries) > count else max(shot.size_px)
+    area = dict(zip(AREA_COLUMNS, (shot.path, 0, 0, side, side, "complete"), strict=True))
+    return berries.loc[reach_px.index[:count]], [area]
 
 
 def choose_tracks(rng: np.random.Generator, plot: str, aimed: pd.DataFrame, count: int) -> dict[int, str]:

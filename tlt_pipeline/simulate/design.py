@@ -32,7 +32,7 @@ class Design:
     drone_px: tuple[int, int] = (608, 456)
     tracked_plots: int = 3  # spread over the varieties; 0 for none
     tracks_per_plot: int = 3
-    clicks_per_drone_photo: int = 8
+    clicks_per_drone_photo: int = 8  # every berry of a corner that holds so many
     lead_days: tuple[tuple[str, float], ...] = ()  # plots planted ahead of their variety's schedule
 
     def __post_init__(self) -> None:

@@ -2,7 +2,7 @@
 
 2024-06-04/P001.jpg, 2024-06-04/card.jpg
 drone/2024-08-02/B1/DJI_0001.JPG, drone/2024-08-02/card.jpg
-plots.csv, clicks/berries.csv, season.toml
+plots.csv, clicks/berries.csv, clicks/complete.csv, season.toml
 """
 
 import datetime as dt
@@ -16,7 +16,14 @@ import pandas as pd
 from tlt_pipeline.parallel import map_ahead
 from tlt_pipeline.simulate import truth
 from tlt_pipeline.simulate.camera import DRONE_CAMERA, HAND_CAMERA, random_light, save_jpeg
-from tlt_pipeline.simulate.clicks import CLICK_COLUMNS, aim, choose_tracks, click_table
+from tlt_pipeline.simulate.clicks import (
+    AREA_COLUMNS,
+    CLICK_COLUMNS,
+    aim,
+    choose_tracks,
+    click_table,
+    corner_of,
+)
 from tlt_pipeline.simulate.design import (
     Design,
     Plot,
@@ -44,6 +51,7 @@ class _Record:
     row: dict[str, object]
     berries: pd.DataFrame
     aimed: pd.DataFrame  # the berries that may be clicked, and where
+    areas: list[dict[str, object]]  # in which every berry is clicked
 
 
 def photo_count(design: Design) -> int:
@@ -67,11 +75,12 @@ def render_season(
 
     clicks_path = folder / "clicks" / "berries.csv"
     _write(pd.DataFrame(columns=CLICK_COLUMNS), clicks_path)
-    photo_rows, first = [], True
+    photo_rows, areas, first = [], [], True
     # A plot's tables are written as soon as it is done: a large trial has millions of berries.
     for plot, group in groupby(_records(design, folder, truth_folder, on_photo), lambda r: r.shot.plot.name):
         records = list(group)
         photo_rows += [record.row for record in records]
+        areas += [area for record in records for area in record.areas]
         if records[0].shot.kind == "card":
             continue
         berries, clicks = _berries_and_clicks(design, records)
@@ -81,6 +90,8 @@ def render_season(
         _write(clicks, clicks_path, append=True)
         first = False
     _write(pd.DataFrame(photo_rows), truth_folder / "photos.csv")
+    if areas:
+        _write(pd.DataFrame(areas, columns=AREA_COLUMNS), folder / "clicks" / "complete.csv")
 
 
 def _shots(design: Design) -> list[Shot]:
@@ -129,13 +140,12 @@ def _records(
         if shot.kind != "card":
             truth.save_mask(truth_folder, shot, photo)
         berries, rng = truth.berry_table(shot, photo), shot.stream("clicks")
-        clickable = truth.visible(berries)
+        clickable, area = truth.visible(berries), list[dict[str, object]]()
         if shot.kind == "drone":
-            count = min(design.clicks_per_drone_photo, len(clickable))
-            clickable = clickable.sample(count, random_state=rng)
+            clickable, area = corner_of(clickable, design.clicks_per_drone_photo, shot)
         elif shot.plot.name not in tracked:
             clickable = clickable.head(0)
-        return _Record(shot, truth.photo_row(shot, photo), berries, aim(rng, clickable, photo.labels))
+        return _Record(shot, truth.photo_row(shot, photo), berries, aim(rng, clickable, photo.labels), area)
 
     for record in map_ahead(render, _shots(design), _most_threads(design)):
         on_photo()

@@ -1,0 +1,1 @@
+"""The `berry_detector` stage: learn from clicks to find berries, and search photos for them."""

@@ -1,0 +1,59 @@
+"""A trained detector as one safetensors file, and how a season names one."""
+
+import json
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+
+from tlt_pipeline.detector.lesson import MOST_ZOOM
+from tlt_pipeline.errors import InputError
+from tlt_pipeline.results import DETECTOR, LAST_FULL_RUN
+from tlt_pipeline.season import Season
+
+FORMAT = 1
+ENTRY = "tlt-detector"
+MAX_FILE_MB = 100
+
+
+def describe(zooms: dict[str, float], simulated: bool) -> dict[str, str]:
+    """The file's metadata. It names no photo and no folder, so that it can be passed on."""
+    return {ENTRY: json.dumps({"format": FORMAT, "zooms": zooms, "simulated": simulated})}
+
+
+def named_file(season: Season) -> Path | None:
+    """The file that `detector.model` stands for. A season that names itself learns as usual."""
+    name = season.settings.detector.model
+    if name is None or name == season.name:
+        return None
+    if name.lower().endswith(".safetensors"):
+        if not Path(name).is_file():
+            raise InputError(f"detector.model is {name}, but there is no such file. Correct its path.")
+        return Path(name)
+    results = season.results_dir.parent / name
+    for file in (results / DETECTOR, results / LAST_FULL_RUN / DETECTOR):
+        if file.is_file():
+            return file
+    raise InputError(
+        f"detector.model is '{name}', but {results} holds no detector. "
+        f"Run that season with its clicks first, or give the path of a {DETECTOR}."
+    )
+
+
+def read_description(file: Path) -> tuple[dict[str, float], bool]:
+    """The zoom for each kind of photo, and whether it learned from simulated ones."""
+    try:
+        if file.stat().st_size > MAX_FILE_MB * 2**20:
+            raise ValueError
+        with safe_open(file, "numpy") as opened:
+            about = json.loads(opened.metadata()[ENTRY])
+        if about["format"] > FORMAT:
+            raise InputError(f"{file} was saved by a later tlt-pipeline. Upgrade this one.")
+        if not 0 < min(about["zooms"].values()) <= max(about["zooms"].values()) <= MOST_ZOOM:
+            raise ValueError
+        return about["zooms"], bool(about["simulated"])
+    except (SafetensorError, LookupError, TypeError, ValueError, AttributeError):
+        raise not_a_detector(file) from None
+
+
+def not_a_detector(file: Path) -> InputError:
+    return InputError(f"{file} is damaged, or no berry detector. Copy {DETECTOR} from a season's results.")
