@@ -26,7 +26,7 @@ def render_flights(seed: int, work: Path) -> tuple[Path, Path]:
         flights=7,
         photos_per_flight=3,
         drone_px=(912, 684),
-        clicks_per_drone_photo=12,
+        clicks_per_drone_photo=20,
     )
     render_season(design, folder, truth)
     for file in (folder / "clicks").iterdir():

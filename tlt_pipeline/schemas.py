@@ -81,7 +81,7 @@ _COLUMNS: dict[str, dict[str, Column]] = {
     "patch_features": {**_PHOTO, "crops": _required(INTEGER), "features_key": _required(TEXT)},
     "detector_scores": {
         "albedo_class": _optional(INTEGER),
-        **_each(("clicks", "found"), _required(INTEGER)),
+        **_each(("clicks", "found", "sure"), _required(INTEGER)),
         "detections": _optional(INTEGER),
         **_each(("recall", "recall_low", "recall_high", "precision"), _SHARE),
     },
@@ -153,7 +153,7 @@ _COLUMNS: dict[str, dict[str, Column]] = {
         "berries": _required(INTEGER),
         **_each([*CLASS_COLUMNS, "red_share", "red_share_low", "red_share_high"], _SHARE),
         "ripeness_ratio": _optional(REAL),
-        **_each(("photos", "rotten"), _required(INTEGER)),
+        **_each(("photos", "rotten", "classed"), _required(INTEGER)),
         **_each(("calibrated", "in_curve"), _required(FLAG)),
         "counted": _one_of("clicked", "detected"),
         **_each(("berries_per_photo", "berries_per_m2", "degree_days_f"), _optional(REAL)),

@@ -22,4 +22,8 @@ def some_of(names: Iterable[object], most: int = 3) -> str:
 
 
 def day_text(day: date) -> str:
-    return f"{day.day} {day:%b %Y}"
+    return f"{short_day(day)} {day.year}"
+
+
+def short_day(day: date) -> str:
+    return f"{day.day} {day:%b}"

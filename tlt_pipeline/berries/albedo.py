@@ -13,18 +13,30 @@ CLASS_LAB = np.array([(66, -14, 42), (60, 10, 38), (50, 32, 27), (36, 44, 24), (
 # The ripest fruit is nearly black, and shows hardly any hue. Centres past the fifth are dark red too.
 CENTRES_LAB = np.vstack([CLASS_LAB, (18, 6, 2)])
 FIRST_RED_CLASS = 4
+SATURATION_WEIGHT, LIGHTNESS_WEIGHT = 0.25, 0.5
 
 
 def albedo_class(lab: Floats, centres: Floats = CENTRES_LAB) -> Any:
     """The class, 1 to 5, that most of a berry's CIELAB pixels are nearest to. `lab` is (..., pixels, 3)."""
-    points, centres = shade_free(lab), shade_free(centres)
-    nearest = np.minimum(((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=-1), 4)
+    nearest = np.minimum(_squared_distances(lab, centres).argmin(axis=-1), 4)
     return (nearest[..., None] == np.arange(5)).sum(axis=-2).argmax(axis=-1) + 1
 
 
-def shade_free(lab: Floats) -> Floats:
-    """Shade scales a*, b* and L* + 16 alike. In plain CIELAB a shaded green berry is nearest to dark red."""
-    return np.concatenate([lab[..., 1:] / (lab[..., :1] + 16), lab[..., :1] / 100], axis=-1)
+def _squared_distances(lab: Floats, centres: Floats) -> Floats:
+    """Hue counts most, since shade changes lightness, and sheen and blur wash out saturation.
+
+    Shade scales a*, b* and L* + 16 alike. In plain CIELAB a shaded green berry is nearest to dark red.
+    """
+    tint, centre_tints = (colours[..., 1:] / (colours[..., :1] + 16) for colours in (lab, centres))
+    saturation, centre_saturations = (
+        np.linalg.norm(tint, axis=-1)[..., None],
+        np.linalg.norm(centre_tints, axis=-1),
+    )
+    return (
+        2 * (saturation * centre_saturations - tint @ centre_tints.T)
+        + (SATURATION_WEIGHT * (saturation - centre_saturations)) ** 2
+        + (LIGHTNESS_WEIGHT * (lab[..., :1] - centres[:, 0]) / 100) ** 2
+    )
 
 
 def redness(lab: Floats) -> Floats:

@@ -15,9 +15,14 @@ from tlt_pipeline.store import Record, digest
 
 
 def berries_with_light(season: Season) -> pd.DataFrame:
-    """The berries table, each row with what `load_correction` needs."""
+    """The berries that have a stored cutout, each with what `load_correction` needs."""
+    berries = season.table("berries")
+    return with_light(season, berries[berries["source"] != "detected"])
+
+
+def with_light(season: Season, table: pd.DataFrame) -> pd.DataFrame:
     light = season.table("calibration")[["path", "correction_key", "exposure_gain"]]
-    return season.table("berries").merge(light, on="path", how="left")
+    return table.merge(light, on="path", how="left")
 
 
 def tracked_photos(season: Season) -> pd.DataFrame:

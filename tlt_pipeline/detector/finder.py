@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from tlt_pipeline.berries.blobs import OUTSIDE_GREY
-from tlt_pipeline.detector.found import Found
+from tlt_pipeline.detector.found import SURE_SCORE, Found
 from tlt_pipeline.detector.instances import berries_in
 from tlt_pipeline.detector.lesson import BERRY_RADIUS_PX, MOST_ZOOM
 from tlt_pipeline.detector.network import CELL_PX, MASK_CELL_PX, Network
@@ -18,7 +18,7 @@ from tlt_pipeline.models.runtime import Runtime, choose_runtime
 
 TILE_PX, MARGIN_PX = 448, 32
 SIZE_TOLERANCE = 1.4
-SURE_SCORE, SURE_BERRIES = 0.55, 6
+SURE_BERRIES = 6
 TRIED_ZOOMS = 2.0 ** np.array([-3, -2, -1, 1])
 TRIAL_SIZE = (640, 480)
 CLEARLY_SURER = 0.1

@@ -12,6 +12,8 @@ GRID = 24
 """A berry's mask has this many cells a side, whatever its size."""
 GRID_STEPS = (np.arange(GRID) + 0.5) / GRID - 0.5
 SAME_BERRY_RADII = 1.2
+SURE_SCORE = 0.55
+"""Below it lie the bronze leaves that pass for berries, and berries of which too little shows to judge."""
 
 
 @dataclass(frozen=True)

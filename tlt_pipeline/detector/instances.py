@@ -15,7 +15,7 @@ REACH_RADII, SURE_RADII = 1.7, 0.4
 NEIGHBOURS = 5
 SKIN_SHARE, LEAST_SKIN_CELLS = 0.5, 12
 """Of a berry's skin, the share that is surest. The rest lies near its rim and near leaves."""
-SKIN_SAMPLES, MATTE_SAMPLES = 36, 24
+SKIN_SAMPLES, MATTE_SAMPLES = 36, 30
 BERRIES_AT_ONCE = 2000
 
 

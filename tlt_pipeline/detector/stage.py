@@ -44,12 +44,7 @@ def prepare_detector(season: Season) -> Outcome:
             "There are no drone photos. To search the plot photos for berries, set detector.photos to all."
         )
         return replace(none, notes=[plots_only] if kinds else [])
-    all_marks = sort_clicks(season, read_clicks(season), photos)[0]
-    marks = {
-        path: all_marks[path]
-        for path in sorted(all_marks)
-        if photos[path].kind in kinds and (all_marks[path].untracked or all_marks[path].complete)
-    }
+    marks = teaching_marks(season, photos)
     file, clicks = saved.named_file(season), sum(len(of_photo.berries) for of_photo in marks.values())
     if not file and clicks < LEAST_CLICKS:
         cause = (
@@ -73,6 +68,17 @@ def prepare_detector(season: Season) -> Outcome:
     outcome.warnings, outcome.models = record["warnings"], models
     outcome.facts |= {"detector": key, "zooms": record["zooms"]} if "zooms" in record else {}
     return outcome
+
+
+def teaching_marks(season: Season, photos: Mapping[str, Any]) -> dict[str, PhotoMarks]:
+    """A photo teaches if it is of a kind that is searched, and has more than tracks marked in it."""
+    kinds = SEARCHED_KINDS[season.settings.detector.photos]
+    marks = sort_clicks(season, read_clicks(season), photos)[0]
+    return {
+        path: marks[path]
+        for path in sorted(marks)
+        if photos[path].kind in kinds and (marks[path].untracked or marks[path].complete)
+    }
 
 
 def _all_that_teaches(photo: Any, marks: PhotoMarks) -> list[Any]:

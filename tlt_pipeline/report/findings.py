@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from tlt_pipeline.photos.stage import used_photos
+from tlt_pipeline.report.risk_words import risk_findings
 from tlt_pipeline.schemas import rows_of
 from tlt_pipeline.season import Season
 from tlt_pipeline.wording import count, day_text
@@ -19,7 +20,12 @@ MOST_PLOTS_NAMED = 4
 
 
 def findings(season: Season) -> list[str]:
-    return [_extent(season), *_ripeness(season), *_growth(season.table("encoder", "metrics"))]
+    return [
+        _extent(season),
+        *_ripeness(season),
+        *risk_findings(season),
+        *_growth(season.table("encoder", "metrics")),
+    ]
 
 
 def latest_ripeness(ripeness: pd.DataFrame) -> pd.DataFrame:
@@ -48,7 +54,7 @@ def _extent(season: Season) -> str:
 def _ripeness(season: Season) -> Iterator[str]:
     latest = rows_of(latest_ripeness(season.table("ripeness")))
     if not latest:
-        yield "Ripeness: none, as no sound berries are clicked."
+        yield "Ripeness: none, as no sound berries are clicked or detected."
     for row in latest if len(latest) <= MOST_PLOTS_NAMED else (latest[0], latest[-1]):
         which = (
             ""
@@ -60,7 +66,7 @@ def _ripeness(season: Season) -> Iterator[str]:
         yield (
             f"{row.plot}{which} was {row.red_share:.0%} red on {day_text(row.date)} "
             f"({row.red_share_low:.0%} to {row.red_share_high:.0%}, "
-            f"from {count(row.berries - row.rotten, 'berry')}{'' if row.calibrated else ', uncalibrated'})."
+            f"from {count(row.classed, 'berry')}{'' if row.calibrated else ', uncalibrated'})."
         )
 
 

@@ -4,20 +4,19 @@ from collections.abc import Iterator
 from typing import Any
 
 import jinja2
-import pandas as pd
 
 from tlt_pipeline.encoder.crops import SCALES
-from tlt_pipeline.report import charts, pictures
-from tlt_pipeline.report.findings import SPLIT_WORDS, findings, latest_ripeness
+from tlt_pipeline.report import charts, growth_charts, pictures
+from tlt_pipeline.report.findings import SPLIT_WORDS, findings
+from tlt_pipeline.report.ripeness_section import ripeness_section
 from tlt_pipeline.report.time_lapse import time_lapses
 from tlt_pipeline.results import library_versions
-from tlt_pipeline.schemas import CLASS_COLUMNS, rows_of
+from tlt_pipeline.schemas import rows_of
 from tlt_pipeline.season import Season
 from tlt_pipeline.settings import dotted
-from tlt_pipeline.wording import count, day_text
+from tlt_pipeline.wording import count, day_text, short_day
 
 MOST_ROWS = 200
-MOST_DATED_ROWS = 3000
 
 
 def render_page(season: Season) -> tuple[str, list[str]]:
@@ -25,9 +24,7 @@ def render_page(season: Season) -> tuple[str, list[str]]:
     stages = {name: summary for name, summary in season.current_stages().items() if name != "report"}
     plots = season.table("photos", "plots")[["plot", "variety"]]
     colours = charts.variety_colours(plots["variety"].dropna())
-    ripeness = season.table("ripeness").merge(plots, on="plot", how="left")
     photos, found = season.table("photos"), findings(season)
-    curves = _named(ripeness[ripeness["in_curve"]])
     settings = season.settings.model_dump(mode="json", exclude={"models_dir"})
     html = _template().render(
         season=season,
@@ -35,13 +32,7 @@ def render_page(season: Season) -> tuple[str, list[str]]:
         uncalibrated=bool((season.table("calibration")["status"] == "none").all()),
         warnings={name: summary.warnings for name, summary in stages.items()},
         notes={name: summary.notes for name, summary in stages.items()},
-        latest=rows_of(latest_ripeness(ripeness)),
-        ripeness=rows_of(ripeness)
-        if ripeness["plot"].duplicated().any() and len(ripeness) <= MOST_DATED_ROWS
-        else [],
-        curves=charts.red_share_curves(curves, colours) if curves["plot"].duplicated().any() else None,
-        class_columns=CLASS_COLUMNS,
-        classes=pictures.class_galleries(season),
+        **ripeness_section(season, colours),
         filmstrips=pictures.filmstrips(season),
         growth=list(_growth(season, colours)),
         metrics=rows_of(season.table("encoder", "metrics")),
@@ -65,16 +56,14 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"day": day_text, "of": count, "percent": "{:.0%}".format}
+    environment.filters |= {"day": day_text, "short_day": short_day, "of": count, "percent": "{:.0%}".format}
     return environment.get_template("report.html")
 
 
-def _named(table: pd.DataFrame) -> pd.DataFrame:
-    return table.fillna({"variety": charts.UNNAMED})
-
-
 def _growth(season: Season, colours: charts.Colours) -> Iterator[dict[str, Any]]:
-    tables = [_named(season.table("trajectories", name)) for name in ("tracks", "rollouts", "forecasts")]
+    tables = [
+        charts.named(season.table("trajectories", name)) for name in ("tracks", "rollouts", "forecasts")
+    ]
     for scale in SCALES:
         points, tracks, rollouts, forecasts = (
             table[table["scale"] == scale] for table in (season.table("latent_map", "map_points"), *tables)
@@ -83,9 +72,9 @@ def _growth(season: Season, colours: charts.Colours) -> Iterator[dict[str, Any]]
             yield {
                 "scale": scale,
                 "crops": len(points),
-                "by_date": charts.map_by_date(points),
-                "tracks": charts.map_tracks(points, tracks, rollouts, colours),
-                "places": charts.place_by_date(tracks, forecasts, colours),
+                "by_date": growth_charts.map_by_date(points),
+                "tracks": growth_charts.map_tracks(points, tracks, rollouts, colours),
+                "places": growth_charts.place_by_date(tracks, forecasts, colours),
             }
 
 
@@ -113,6 +102,8 @@ def _tallies(season: Season) -> dict[str, dict[str, int]]:
         "Alignment": tally("alignment", "status", {"ok": "aligned", "failed": "failed"}),
         "Patches": {text: int(number) for text, number in cut.items() if number},
         "Berry masks": tally(
-            "berries", "source", {"click": "from a click", "tracked": "followed from another date"}
+            "berries",
+            "source",
+            {"click": "from a click", "tracked": "followed from another date", "detected": "detected"},
         ),
     }

@@ -7,12 +7,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from tlt_pipeline.berries.albedo import CLASS_LAB, CLASS_NAMES
+from tlt_pipeline.berries.albedo import CLASS_NAMES
 from tlt_pipeline.berries.crops import berries_with_light, load_cutouts
+from tlt_pipeline.berries.cutout import Cutout
 from tlt_pipeline.calibration.correction import correct_picture
 from tlt_pipeline.calibration.picture import before_and_after
 from tlt_pipeline.calibration.stage import calibrated_photos, load_correction
-from tlt_pipeline.imaging.colour_spaces import lab_to_srgb
 from tlt_pipeline.imaging.geometry import fit_within, rescaling, resize, size_of, transform
 from tlt_pipeline.imaging.types import Pixels
 from tlt_pipeline.parallel import map_ahead
@@ -37,18 +37,18 @@ def small_jpeg(pixels: Pixels, quality: int = 80) -> bytes:
     return cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
-def class_galleries(season: Season) -> list[dict[str, Any]]:
-    berries = berries_with_light(season)
-    berries = berries.assign(hue=np.arctan2(berries["lab_b"], berries["lab_a"])).sort_values(
-        "hue", ascending=False
-    )
+def class_galleries(season: Season, detected: Sequence[tuple[Any, Cutout]]) -> list[dict[str, Any]]:
+    """The clicked berries, and those that are `detected` in the pictures that the report shows."""
+    clicked, counts = berries_with_light(season), season.table("berries")["albedo_class"].value_counts()
+    pool = [*((berry, None) for berry in rows_of(clicked)), *detected]
+    pool.sort(key=lambda entry: -np.arctan2(entry[0].lab_b, entry[0].lab_a))
     galleries = []
-    for number, (name, lab) in enumerate(zip(CLASS_NAMES, CLASS_LAB, strict=True), 1):
-        of_class = rows_of(berries[berries["albedo_class"] == number])
-        colour = "#" + (lab_to_srgb(lab).clip(0, 1) * 255).round().astype("u1").tobytes().hex()
-        shown = _berry_pictures(season, spread(of_class, MOST_PER_CLASS))
+    for centre, name in zip(rows_of(season.table("berries", "albedo_classes")), CLASS_NAMES, strict=False):
+        number = centre.albedo_class
+        of_class = spread([entry for entry in pool if entry[0].albedo_class == number], MOST_PER_CLASS)
         galleries.append(
-            {"number": number, "name": name, "colour": colour, "count": len(of_class), "shown": shown}
+            {"number": number, "name": name, "centre": centre, "count": int(counts.get(number, 0))}
+            | {"shown": _berry_pictures(season, of_class)}
         )
     return galleries
 
@@ -58,7 +58,8 @@ def filmstrips(season: Season) -> list[list[tuple[Any, str]]]:
     daily = berries.drop_duplicates(["plot", "track", "date"], keep="last").sort_values("date")
     tracks = [rows_of(rows) for _, rows in daily.groupby(["plot", "track"]) if len(rows) > 1]
     return [
-        _berry_pictures(season, spread(rows, MOST_PER_FILMSTRIP)) for rows in spread(tracks, MOST_FILMSTRIPS)
+        _berry_pictures(season, [(row, None) for row in spread(rows, MOST_PER_FILMSTRIP)])
+        for rows in spread(tracks, MOST_FILMSTRIPS)
     ]
 
 
@@ -110,9 +111,11 @@ def calibrated_preview(season: Season, photo: Any, long_side_px: int) -> Pixels:
     )
 
 
-def _berry_pictures(season: Season, berries: Sequence[Any]) -> list[tuple[Any, str]]:
-    def picture(berry: Any) -> str:
-        [cutout] = load_cutouts(season, [berry])
+def _berry_pictures(season: Season, berries: Sequence[tuple[Any, Cutout | None]]) -> list[tuple[Any, str]]:
+    """A cutout that is not given is read from the store."""
+
+    def picture(entry: tuple[Any, Cutout | None]) -> tuple[Any, str]:
+        berry, cutout = entry[0], entry[1] or next(load_cutouts(season, entry[:1]))
         pixels = resize(cutout.pixels, (BERRY_PX, BERRY_PX))
         if correction := load_correction(season, berry):
             pixels = (
@@ -120,8 +123,8 @@ def _berry_pictures(season: Season, berries: Sequence[Any]) -> list[tuple[Any, s
             )
         mask = resize(cutout.mask.view("u1"), (BERRY_PX, BERRY_PX))
         outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        return data_address(
+        return berry, data_address(
             small_jpeg(cv2.polylines(pixels, outlines, True, (0, 220, 255), 1, cv2.LINE_AA), 85)
         )
 
-    return list(zip(berries, map_ahead(picture, berries), strict=True))
+    return list(map_ahead(picture, berries))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tlt_pipeline.berries.albedo import FIRST_RED_CLASS
+from tlt_pipeline.detector.found import SURE_SCORE
 from tlt_pipeline.ripeness.curve import Course
 from tlt_pipeline.ripeness.interval import share_interval
 from tlt_pipeline.schemas import CLASS_COLUMNS, make_table
@@ -63,7 +64,8 @@ def _shares(seen: pd.DataFrame) -> dict[str, Any]:
     seen = seen[seen["track"].isna() | ~seen["track"].duplicated()]
     counts = {"berries": len(seen), "photos": seen["path"].nunique(), "rotten": seen["rotten"].sum()}
     # The brown of rot says nothing about ripeness.
-    sound = seen[~seen["rotten"]]
+    sound = seen[~seen["rotten"] & ~(seen["score"] < SURE_SCORE)]
+    counts["classed"] = len(sound)
     if sound.empty:
         return counts
     red = (sound["albedo_class"] >= FIRST_RED_CLASS).groupby(sound["path"])
