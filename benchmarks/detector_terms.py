@@ -20,6 +20,7 @@ from benchmarks.masks import mean_iou
 from tlt_pipeline.berries.models import BerryModels
 from tlt_pipeline.calibration.stage import calibrated_photos
 from tlt_pipeline.detector.finder import Finder, detector_runtime
+from tlt_pipeline.detector.learning import balanced
 from tlt_pipeline.detector.stage import teaching_marks
 from tlt_pipeline.detector.teaching import Teaching, prepare_lessons
 from tlt_pipeline.detector.training import Recipe, train, untrained
@@ -89,7 +90,9 @@ def scored(teaching: Teaching, recipe: Recipe, folder: Path, boxes: pd.DataFrame
     runtime = detector_runtime("auto")
     network = untrained(hub_weights(DETECTOR_ENCODER, None).path, runtime, recipe.seed)
     train(network, runtime, teaching.lessons, recipe)
-    rows = pd.DataFrame(tallies(Finder(network, runtime), teaching.zooms["drone"], folder, boxes))
+    rows = pd.DataFrame(
+        tallies(balanced(Finder(network, runtime), teaching.lessons), teaching.zooms["drone"], folder, boxes)
+    )
     total = rows.sum()
     row = {
         "F1": 2 * total["hits"] / (total["found"] + total["true"]),

@@ -210,3 +210,33 @@ def test_tlc_crops_are_dated_by_their_plots_sessions(folder):
     folder.photo("berries/CNJ_5_73_39_TRT/2/2.png")
     with pytest.raises(InputError, match=r"2/2\.png cannot be dated"):
         read_crop_folders(season)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", f"photo,x,y,width,height,label\n{FIRST},20,10,500,40,Complete"),
+        ("a.json", labelme(FIRST, shape_type="rectangle", points=[[200, 10], [20, 50]], label="complete")),
+        (
+            "a.xml",
+            f'<annotations><image name="{FIRST}" width="400" height="200">'
+            '<box label="complete" xtl="40" ytl="20" xbr="400" ybr="100"/></image></annotations>',
+        ),
+        (
+            "a.json",
+            label_studio(FIRST)
+            .replace("keypointlabels", "rectanglelabels")
+            .replace('"x": 25, "y": 25', '"x": 10, "y": 10, "width": 90, "height": 40')
+            .replace("Berry", "Complete"),
+        ),
+    ],
+)
+def test_a_complete_area_is_read_from_each_format(folder, name, text):
+    folder.write(f"clicks/{name}", text)
+    [area] = read_clicks(folder.run("photos")).clicks
+    assert (area.meaning, area.point, area.far_corner) == ("complete", (20, 10), (199, 50))
+
+
+def test_a_complete_area_needs_its_size(folder):
+    with pytest.raises(InputError, match="row 2: a complete area"):
+        clicks_of(folder, "a.csv", f"photo,x,y,label\n{FIRST},20,10,complete")

@@ -8,6 +8,8 @@ import pytest
 import torch
 from photo_files import RED, canopy, developed, lay_berry
 
+from tlt_pipeline.detector.finder import Finder, detector_runtime
+from tlt_pipeline.detector.training import untrained
 from tlt_pipeline.models.backbone import Backbone, TokenMap
 from tlt_pipeline.models.runtime import Runtime, choose_runtime
 from tlt_pipeline.models.sam import Sam
@@ -35,6 +37,12 @@ def test_backbones_agree(name):
 
 def test_token_maps_agree():
     assert least_cosine(*(tokens(CROPS[0]) for tokens in on_both(TokenMap, "dinov2-small"))) > 0.99
+
+
+def test_the_detectors_maps_agree():
+    runtimes = detector_runtime("cpu"), detector_runtime("cuda")
+    cpu, gpu = (Finder(untrained(None, runtime, 0).eval(), runtime).maps(CROPS[0]) for runtime in runtimes)
+    assert all(np.allclose(first, second, atol=0.01) for first, second in zip(cpu, gpu, strict=True))
 
 
 def test_masks_agree():

@@ -19,7 +19,15 @@ from tlt_pipeline.graph import UPSTREAM
 from tlt_pipeline.simulate import Design, render_season
 
 DESIGN = Design(
-    3, varieties=2, treatments=1, sessions=5, photo_px=(896, 672), bogs=1, flights=2, tracked_plots=2
+    3,
+    varieties=2,
+    treatments=1,
+    sessions=5,
+    photo_px=(896, 672),
+    bogs=1,
+    flights=2,
+    clicks_per_drone_photo=10,
+    tracked_plots=2,
 )
 HOSTILE = "=1+1 <b>$x^$"
 
@@ -40,7 +48,9 @@ def root(tmp_path_factory):
     root = tmp_path_factory.mktemp("end-to-end")
     season = root / "simulated"
     render_season(DESIGN, season, root / "truth")
-    (season / "season.toml").write_text('simulated = true\nfeatures.backbone = "dinov2-small"')
+    (season / "season.toml").write_text(
+        'simulated = true\nfeatures.backbone = "dinov2-small"\ndetector.steps = 60'
+    )
     (season / "plots.csv").write_text((season / "plots.csv").read_text().replace("Sim-B", HOSTILE))
     (season / "2024-06-04/P009.jpg").write_bytes((season / "2024-06-04/P001.jpg").read_bytes()[:9000])
     keep_one_click_per_track(season / "clicks/berries.csv")
@@ -89,7 +99,7 @@ def test_both_branches_find_what_was_simulated(results):
     tracks = table(results, "tracks").query("scale == 'patch'").groupby("plot")["map_x"]
     assert (tracks.last() > tracks.first()).all()
     assert set(table(results, "forecasts").query("scale == 'patch'")["days_ahead"]) == set(range(1, 15))
-    assert set(table(results, "berries")["source"]) == {"click", "tracked"}
+    assert set(table(results, "berries")["source"]) == {"click", "tracked", "detected"}
     red = table(results, "ripeness").groupby("plot")["red_share"]
     assert red.first().max() < 0.2 and red.last().min() > 0.6
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from tlt_pipeline.report.findings import latest_ripeness
 from tlt_pipeline.ripeness.interval import share_interval
-from tlt_pipeline.ripeness.stage import ripeness_table
+from tlt_pipeline.ripeness.shares import ripeness_table
+from tlt_pipeline.schemas import make_table
 
 
 def berries(day, classes, calibrated=True, track=None, photo="a"):
@@ -18,12 +19,13 @@ def berries(day, classes, calibrated=True, track=None, photo="a"):
         "path": f"{day}{photo}",
         "area_px": 1.0,
         "rotten": False,
+        "score": np.nan,
     }
     return [common | {"albedo_class": number, "calibrated": calibrated, "track": track} for number in classes]
 
 
-def table_of(rows, has_cards=True):
-    return ripeness_table(pd.DataFrame(rows), has_cards)
+def table_of(rows, has_cards=True, finished=True, searched=()):
+    return ripeness_table(pd.DataFrame(rows), make_table("searched_photos", searched), has_cards, finished)
 
 
 def test_shares_and_the_papers_ratio():
@@ -36,6 +38,29 @@ def test_shares_and_the_papers_ratio():
 @pytest.mark.parametrize("rows", [berries(1, [4, 1]), berries(1, [4]) + berries(8, [1])])
 def test_no_ratio_from_one_date_or_a_green_last_date(rows):
     assert table_of(rows)["ripeness_ratio"].isna().all()
+
+
+@pytest.mark.parametrize(("reds", "has_ratio"), [((10, 60), False), ((10, 97), True), ((70, 71), True)])
+def test_the_ratio_waits_until_a_plot_has_finished_ripening(reds, has_ratio):
+    rows = [
+        row
+        for day, red in zip((1, 8), reds, strict=True)
+        for row in berries(day, [4] * red + [1] * (100 - red))
+    ]
+    assert table_of(rows, finished=False)["ripeness_ratio"].notna().all() == has_ratio
+
+
+def test_every_searched_photo_counts_and_only_sure_berries_are_classed():
+    rows = [row | {"score": score} for row, score in zip(berries(1, [4, 4, 1]), (0.9, 0.9, 0.4), strict=True)]
+    flight = {"plot": "A", "date": date(2024, 8, 1), "ground_m2": 0.5, "calibrated": True}
+    searched = [flight | {"path": "1a", "berries": 3}, flight | {"path": "1b", "berries": 0}]
+    table = table_of(rows + berries(1, [1], photo="plot"), searched=searched)
+    assert table.loc[0, ["berries", "red_share", "berries_per_photo", "berries_per_m2"]].tolist() == [
+        3,
+        1,
+        1.5,
+        3,
+    ]
 
 
 def test_a_date_without_a_card_stays_out_of_the_curve():

@@ -12,9 +12,12 @@ from tlt_pipeline.parallel import progress
 NAME = "simulated-demo"
 SETTINGS = """simulated = true
 
-# The small backbone keeps the demo short on any CPU.
+# The small backbone and the few steps keep the demo short on any CPU.
 [features]
 backbone = "dinov2-small"
+
+[detector]
+steps = 200
 """
 
 
@@ -41,7 +44,7 @@ def _render(folder: Path, truth: Path) -> None:
         sessions=7,
         flights=5,
         tracks_per_plot=5,
-        clicks_per_drone_photo=10,
+        clicks_per_drone_photo=7,
     )
     with progress("simulating", photo_count(design), "photos") as bar:
         render_season(design, folder, truth, bar.update)

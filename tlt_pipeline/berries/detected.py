@@ -41,7 +41,7 @@ def search_photos(season: Season, photos: Sequence[Any]) -> list[Masked]:
 
         runtime = detector_runtime(season.settings.device)
         network = Network.from_bytes(season.store.read(facts["detector"], "weights")["weights"])
-        finder = Finder(network.on(runtime.device), runtime)
+        finder = Finder(network.on(runtime.device), runtime, facts["least_score"])
         with runtime.batch_mapper():
             season.fill("searching", {key: keyed[key] for key in missing}, partial(_search, season, finder))
     return [Masked(photo, key, "detected", key in missing) for key, (photo, _) in keyed.items()]

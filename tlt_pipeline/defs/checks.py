@@ -8,6 +8,7 @@ import dagster as dg
 import pandas as pd
 
 from tlt_pipeline.defs.partitions import seasons
+from tlt_pipeline.detector.scores import faults
 from tlt_pipeline.season import Season
 from tlt_pipeline.wording import some_of
 
@@ -62,6 +63,20 @@ CHECKS = [
         "clicks_usable",
         "Every click lies in a photo of the season.",
         lambda table: table["file"] + ", " + table["place"],
+    ),
+    Check(
+        "berry_detector",
+        "detector_scores",
+        "finds_every_colour",
+        "Where a detector is scored, it finds held-out clicks well, red ones no better than the others.",
+        lambda table: pd.Series(faults(table) if len(table) else [], dtype=str),
+    ),
+    Check(
+        "ripeness",
+        "risk",
+        "on_course",
+        "No plot ripens far from its variety's other plots.",
+        lambda table: table.loc[table["off_course"], "plot"],
     ),
     Check(
         "encoder",

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from tlt_pipeline.berries.blobs import OUTSIDE_GREY
-from tlt_pipeline.detector.found import SURE_SCORE, Found
+from tlt_pipeline.detector.found import SURE_SCORE, THRESHOLDS, Found
 from tlt_pipeline.detector.instances import berries_in
 from tlt_pipeline.detector.lesson import BERRY_RADIUS_PX, MOST_ZOOM
 from tlt_pipeline.detector.network import CELL_PX, MASK_CELL_PX, Network
@@ -17,11 +17,11 @@ from tlt_pipeline.imaging.types import Floats, Pixels
 from tlt_pipeline.models.runtime import Runtime, choose_runtime
 
 TILE_PX, MARGIN_PX = 448, 32
-SIZE_TOLERANCE = 1.4
+SIZE_TOLERANCE = 1.6
 SURE_BERRIES = 6
 TRIED_ZOOMS = 2.0 ** np.array([-3, -2, -1, 1])
 TRIAL_SIZE = (640, 480)
-CLEARLY_SURER = 0.1
+CLEARLY_SURER = 0.15
 
 
 def detector_runtime(device: str) -> Runtime:
@@ -33,6 +33,7 @@ def detector_runtime(device: str) -> Runtime:
 class Finder:
     network: Network
     runtime: Runtime
+    least_score: float = THRESHOLDS[0]
 
     def search(self, photo: Pixels, zoom: float) -> tuple[Found, float]:
         """The berries in the photo's own pixels, and the zoom that found them.
@@ -40,7 +41,7 @@ class Finder:
         `zoom` suits the clicked photos. Another is taken if this one was flown clearly higher or lower.
         """
         found = self.find(photo, zoom)
-        if _sureness(found, zoom) < SURE_SCORE or _misfit(found, zoom) > SIZE_TOLERANCE:
+        if _sureness(found, zoom) < SURE_SCORE:
             better = self._better_zoom(photo, found, zoom)
             if max(better / zoom, zoom / better) > SIZE_TOLERANCE:
                 return self.find(photo, better), better
@@ -48,7 +49,10 @@ class Finder:
 
     def find(self, photo: Pixels, zoom: float = 1) -> Found:
         pixels = zoomed(photo, zoom)
-        return berries_in(pixels, *self.maps(pixels)).scaled(np.divide(size_of(photo), size_of(pixels)))
+        centre, log_radius, body, skin = self.maps(pixels)
+        return berries_in(pixels, centre, log_radius, body, skin, self.least_score).scaled(
+            np.divide(size_of(photo), size_of(pixels))
+        )
 
     def maps(self, pixels: Pixels) -> list[Floats]:
         """The tiles' maps are joined before any berry is read from them, so none counts twice at a seam."""
@@ -89,18 +93,14 @@ class Finder:
         best = max(
             trials, key=lambda tried: _sureness(trials[tried], tried) + CLEARLY_SURER * (tried == zoom)
         )
-        if _sureness(trials[best], best) < SURE_SCORE:
+        if best == zoom or _sureness(trials[best], best) < SURE_SCORE:
             return zoom
-        return min(MOST_ZOOM, BERRY_RADIUS_PX / float(np.median(trials[best].radii_px)))
+        sure = trials[best].radii_px[trials[best].scores >= SURE_SCORE]
+        return min(MOST_ZOOM, BERRY_RADIUS_PX / float(np.median(sure)))
 
 
 def _square(corner: Floats | int, sides: Floats) -> tuple[slice, ...]:
     return tuple(map(slice, np.broadcast_to(corner, 2), corner + sides))
-
-
-def _misfit(found: Found, zoom: float) -> float:
-    """How many times too large or too small the usual berry is."""
-    return float(np.exp(abs(np.log(np.median(found.radii_px) * zoom / BERRY_RADIUS_PX))))
 
 
 def _sureness(found: Found, zoom: float) -> float:

@@ -12,6 +12,8 @@ GRID = 24
 """A berry's mask has this many cells a side, whatever its size."""
 GRID_STEPS = (np.arange(GRID) + 0.5) / GRID - 0.5
 SAME_BERRY_RADII = 1.2
+THRESHOLDS = (0.35, 0.5)
+"""The range of the least score that counts as a berry. Each detector has its own."""
 SURE_SCORE = 0.55
 """Below it lie the bronze leaves that pass for berries, and berries of which too little shows to judge."""
 

@@ -9,7 +9,6 @@ from tlt_pipeline.detector.lesson import BERRY_RADIUS_PX
 from tlt_pipeline.detector.network import CELL_PX, MASK_CELL_PX
 from tlt_pipeline.imaging.types import Floats, Mask, Pixels
 
-LEAST_SCORE = 0.35
 NEAREST_RADII = 0.9
 REACH_RADII, SURE_RADII = 1.7, 0.4
 NEIGHBOURS = 5
@@ -19,8 +18,10 @@ SKIN_SAMPLES, MATTE_SAMPLES = 36, 30
 BERRIES_AT_ONCE = 2000
 
 
-def berries_in(pixels: Pixels, centre: Floats, log_radius: Floats, body: Floats, skin: Floats) -> Found:
-    peaks, radii, scores = _peaks(centre, log_radius)
+def berries_in(
+    pixels: Pixels, centre: Floats, log_radius: Floats, body: Floats, skin: Floats, least_score: float
+) -> Found:
+    peaks, radii, scores = _peaks(centre, log_radius, least_score)
     # A missing neighbour has the index after the last, and lies out of reach.
     others = scipy.spatial.KDTree(peaks).query(peaks, range(2, NEIGHBOURS + 2))[1]
     all_peaks, all_radii = np.vstack([peaks, np.full((1, 2), -1e6, "f4")]), np.append(radii, np.float32(1))
@@ -36,9 +37,9 @@ def berries_in(pixels: Pixels, centre: Floats, log_radius: Floats, body: Floats,
     return Found(peaks, 2 * REACH_RADII * radii, np.concatenate(bodies), scores, np.concatenate(skins))
 
 
-def _peaks(centre: Floats, log_radius: Floats) -> tuple[Floats, Floats, Floats]:
+def _peaks(centre: Floats, log_radius: Floats, least_score: float) -> tuple[Floats, Floats, Floats]:
     highest = centre == cv2.dilate(centre, np.ones((3, 3), "u1"))
-    rows, columns = np.nonzero(highest & (centre > scipy.special.logit(LEAST_SCORE)))
+    rows, columns = np.nonzero(highest & (centre > scipy.special.logit(least_score)))
     peaks = (np.column_stack([columns, rows]).astype("f4") + 0.5) * CELL_PX - 0.5
     radii = BERRY_RADIUS_PX * np.exp(log_radius[rows, columns].clip(-1.2, 1.2))
     scores, kept = scipy.special.expit(centre[rows, columns]), np.ones(len(peaks), bool)

@@ -31,6 +31,8 @@ class Lesson:
     """Which clicks have a mask from SAM 2. The others have the usual radius."""
     classes: Floats
     """Each click's albedo class."""
+    is_tile: bool = False
+    """It is all of a small photo with no area marked, which the user may have clicked from edge to edge."""
 
     def covers(self, points: Floats) -> Mask:
         """Which of the (n, 2) points lie on its complete ground."""

@@ -2,7 +2,9 @@
 
 import json
 from pathlib import Path
+from typing import Annotated
 
+from pydantic import BaseModel, Field
 from safetensors import SafetensorError, safe_open
 
 from tlt_pipeline.detector.lesson import MOST_ZOOM
@@ -15,9 +17,17 @@ ENTRY = "tlt-detector"
 MAX_FILE_MB = 100
 
 
-def describe(zooms: dict[str, float], simulated: bool) -> dict[str, str]:
-    """The file's metadata. It names no photo and no folder, so that it can be passed on."""
-    return {ENTRY: json.dumps({"format": FORMAT, "zooms": zooms, "simulated": simulated})}
+class Description(BaseModel):
+    """What goes with the weights. It names no photo and no folder, so that the file can be passed on."""
+
+    format: int = FORMAT
+    zooms: dict[str, Annotated[float, Field(gt=0, le=MOST_ZOOM)]] = Field(min_length=1)
+    """By kind of photo."""
+    least_score: float = Field(gt=0, lt=1)
+    simulated: bool
+
+    def as_metadata(self) -> dict[str, str]:
+        return {ENTRY: self.model_dump_json()}
 
 
 def named_file(season: Season) -> Path | None:
@@ -39,8 +49,7 @@ def named_file(season: Season) -> Path | None:
     )
 
 
-def read_description(file: Path) -> tuple[dict[str, float], bool]:
-    """The zoom for each kind of photo, and whether it learned from simulated ones."""
+def read_description(file: Path) -> Description:
     try:
         if file.stat().st_size > MAX_FILE_MB * 2**20:
             raise ValueError
@@ -48,9 +57,7 @@ def read_description(file: Path) -> tuple[dict[str, float], bool]:
             about = json.loads(opened.metadata()[ENTRY])
         if about["format"] > FORMAT:
             raise InputError(f"{file} was saved by a later tlt-pipeline. Upgrade this one.")
-        if not 0 < min(about["zooms"].values()) <= max(about["zooms"].values()) <= MOST_ZOOM:
-            raise ValueError
-        return about["zooms"], bool(about["simulated"])
+        return Description.model_validate(about)
     except (SafetensorError, LookupError, TypeError, ValueError, AttributeError):
         raise not_a_detector(file) from None
 

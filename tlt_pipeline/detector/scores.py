@@ -51,6 +51,10 @@ def in_words(scores: pd.DataFrame) -> str:
     )
 
 
+def faults(scores: pd.DataFrame) -> list[str]:
+    return [f"It {in_words(scores)}."] * (f1(scores) < GOOD_F1) + list(colour_warnings(scores))
+
+
 def colour_warnings(scores: pd.DataFrame) -> Iterator[str]:
     """Finding red berries more often than the others, or less often, shifts the red share."""
     is_red = scores["albedo_class"][1:] >= FIRST_RED_CLASS
@@ -60,8 +64,8 @@ def colour_warnings(scores: pd.DataFrame) -> Iterator[str]:
     unripe, red = found / clicks
     if abs(red - unripe) > RECALL_GAP and scipy.stats.fisher_exact([found, clicks - found])[1] < SIGNIFICANCE:
         yield (
-            f"The detector is sure of {red:.0%} of red berries and {unripe:.0%} of the others, so the red share "
-            f"is too {'high' if red > unripe else 'low'}. Click more ground with "
+            f"The detector is sure of {red:.0%} of red berries and {unripe:.0%} of the others, so the red "
+            f"share is too {'high' if red > unripe else 'low'}. Click more ground with "
             f"{'green' if red > unripe else 'red'} berries."
         )
 

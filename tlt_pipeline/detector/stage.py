@@ -13,10 +13,8 @@ from tlt_pipeline.berries.models import BerryModels
 from tlt_pipeline.calibration.stage import calibrated_photos
 from tlt_pipeline.clicks.reading import read_clicks
 from tlt_pipeline.detector import saved, scores
-from tlt_pipeline.detector.lesson import hold_out
 from tlt_pipeline.detector.teaching import prepare_lessons
 from tlt_pipeline.models.weights import DETECTOR_ENCODER, SAM2, hub_weights
-from tlt_pipeline.parallel import progress
 from tlt_pipeline.schemas import make_table, rows_of
 from tlt_pipeline.season import Outcome, Season
 from tlt_pipeline.store import Record, digest, file_digest
@@ -26,7 +24,6 @@ VERSION = 1
 SEARCHED_KINDS = {"drone": ("drone",), "all": ("drone", "plot"), "none": ()}
 LEAST_CLICKS = 30
 STEPS_PER_CLICK, STEP_LIMITS = 5, (500, 1200)
-FINAL_STEPS_SHARE = 0.25
 HOW_TO_TEACH = (
     "To make one, click every berry in a few small areas, on a green date and on a red one: 100 or more in "
     "all, as rows of photo, x and y in a table in the season's clicks folder. Or set detector.model to a "
@@ -64,9 +61,9 @@ def prepare_detector(season: Season) -> Outcome:
         {"detector": key},
         lambda _: _adopt(season, file, photos, marks) if file else _learn(season, photos, marks),
     )
-    record = season.store.read(key, "warnings", "zooms")
+    record = season.store.read(key, "warnings", "about")
     outcome.warnings, outcome.models = record["warnings"], models
-    outcome.facts |= {"detector": key, "zooms": record["zooms"]} if "zooms" in record else {}
+    outcome.facts |= {"detector": key, **record["about"]} if "about" in record else {}
     return outcome
 
 
@@ -88,8 +85,9 @@ def _all_that_teaches(photo: Any, marks: PhotoMarks) -> list[Any]:
 
 
 def _learn(season: Season, photos: Mapping[str, Any], marks: Mapping[str, PhotoMarks]) -> Record:
-    from tlt_pipeline.detector.finder import Finder, detector_runtime
-    from tlt_pipeline.detector.training import Recipe, train, untrained
+    from tlt_pipeline.detector.finder import detector_runtime
+    from tlt_pipeline.detector.learning import learn
+    from tlt_pipeline.detector.training import Recipe
 
     settings = season.settings
     teaching = prepare_lessons(season, BerryModels(settings, tracking=False), photos, marks)
@@ -100,27 +98,23 @@ def _learn(season: Season, photos: Mapping[str, Any], marks: Mapping[str, PhotoM
         )
         return {"detector_scores": make_table("detector_scores"), "warnings": [warning]}
     steps = settings.detector.steps or int(np.clip(STEPS_PER_CLICK * teaching.clicks_on_ground, *STEP_LIMITS))
-    final_steps, runtime = round(FINAL_STEPS_SHARE * steps), detector_runtime(settings.device)
-    recipe = Recipe(steps - final_steps, settings.training.seed)
-    network = untrained(hub_weights(DETECTOR_ENCODER, settings.models_dir).path, runtime, recipe.seed)
-    studied, held_out = hold_out(teaching.lessons, recipe.seed)
-    with progress("detector", steps, "steps") as bar:
-        train(network, runtime, studied, recipe, bar.update)
-        table = scores.score(Finder(network, runtime).find, held_out)
-        remedy = "Click every berry in the areas that you click, mark those areas complete, and click more."
-        if scores.f1(table) < scores.USABLE_F1:
-            warning = f"The detector is not used, as it {scores.in_words(table)}. {remedy}"
-            return {"detector_scores": table, "warnings": [warning]}
-        # Clicks are dear, so once the held-out ones have scored it, it learns from them too.
-        gently = replace(
-            recipe, steps=final_steps, seed=recipe.seed + 1, learning_rate=recipe.learning_rate / 4
-        )
-        train(network, runtime, teaching.lessons, gently, bar.update)
+    encoder, runtime = (
+        hub_weights(DETECTOR_ENCODER, settings.models_dir).path,
+        detector_runtime(settings.device),
+    )
+    finder, table = learn(encoder, runtime, teaching.lessons, Recipe(steps, settings.training.seed))
+    remedy = "Click every berry in the areas that you click, mark those areas complete, and click more."
+    if scores.f1(table) < scores.USABLE_F1:
+        warning = f"The detector is not used, as it {scores.in_words(table)}. {remedy}"
+        return {"detector_scores": table, "warnings": [warning]}
     warnings = list(scores.colour_warnings(table))
     if scores.f1(table) < scores.GOOD_F1:
         warnings.insert(0, f"The detector's counts are rough: it {scores.in_words(table)}. {remedy}")
-    weights = network.to_bytes(saved.describe(teaching.zooms, settings.simulated))
-    return {"detector_scores": table, "warnings": warnings, "zooms": teaching.zooms, "weights": weights}
+    about = saved.Description(
+        zooms=teaching.zooms, least_score=finder.least_score, simulated=settings.simulated
+    )
+    weights = finder.network.to_bytes(about.as_metadata())
+    return {"detector_scores": table, "warnings": warnings, "about": about.model_dump(), "weights": weights}
 
 
 def _adopt(season: Season, file: Path, photos: Mapping[str, Any], marks: Mapping[str, PhotoMarks]) -> Record:
@@ -128,22 +122,24 @@ def _adopt(season: Season, file: Path, photos: Mapping[str, Any], marks: Mapping
     from tlt_pipeline.detector.finder import Finder, detector_runtime
     from tlt_pipeline.detector.network import Network
 
-    (zooms, simulated), weights = saved.read_description(file), file.read_bytes()
+    about, weights = saved.read_description(file), file.read_bytes()
     try:
         network = Network.from_bytes(weights)
     except RuntimeError:
         raise saved.not_a_detector(file) from None
     table, warnings = make_table("detector_scores"), []
-    if simulated and not season.settings.simulated:
+    if about.simulated and not season.settings.simulated:
         warnings.append("The named detector learned from simulated photos. Do not trust it on real ones.")
     if any(of_photo.berries for of_photo in marks.values()):
         teaching = prepare_lessons(season, BerryModels(season.settings, tracking=False), photos, marks)
-        runtime, zooms = detector_runtime(season.settings.device), zooms | teaching.zooms
-        table = scores.score(Finder(network.on(runtime.device), runtime).find, teaching.lessons)
+        runtime, about.zooms = detector_runtime(season.settings.device), about.zooms | teaching.zooms
+        table = scores.score(
+            Finder(network.on(runtime.device), runtime, about.least_score).find, teaching.lessons
+        )
         warnings += scores.colour_warnings(table)
         if scores.f1(table) < scores.GOOD_F1:
             warnings.append(
                 f"The named detector {scores.in_words(table)}. If the clicks are complete, it does not suit "
                 "these photos: remove detector.model to train one on them."
             )
-    return {"detector_scores": table, "warnings": warnings, "zooms": zooms, "weights": weights}
+    return {"detector_scores": table, "warnings": warnings, "about": about.model_dump(), "weights": weights}

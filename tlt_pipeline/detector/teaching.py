@@ -27,7 +27,7 @@ from tlt_pipeline.season import Season
 
 MOST_MASKS, LEAST_MASKS_A_PHOTO = 500, 20
 """SAM 2 takes most of the time, so further clicks teach only where the berries are."""
-CONTEXT_PX = 64
+CONTEXT_PX, LARGEST_TILE_PX = 64, 1024
 SURE_RADII, UNSURE_RADII = 0.4, 2.2
 
 
@@ -58,7 +58,10 @@ def prepare_lessons(
         pixels = zoomed(decode(season.folder / path), zoom)
         scaling = rescaling((photo.width_px, photo.height_px), size_of(pixels))
         whole = _lesson(pixels, scaling, known, clicks, cutouts.get(path, {}), load_correction(season, photo))
-        return list(_pieces(whole, scaling, known)), int(shapely.intersects_xy(ground, clicks).sum())
+        is_tile = not marks[path].complete and max(size_of(pixels)) <= LARGEST_TILE_PX
+        return [replace(whole, is_tile=True)] if is_tile else list(_pieces(whole, scaling, known)), int(
+            shapely.intersects_xy(ground, clicks).sum()
+        )
 
     done = list(map_ahead(lessons_in, [path for path in marks if photos[path].kind in zooms], most_workers=4))
     return Teaching([one for lessons, _ in done for one in lessons], zooms, sum(clicks for _, clicks in done))
