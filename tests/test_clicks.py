@@ -239,4 +239,4 @@ def test_a_complete_area_is_read_from_each_format(folder, name, text):
 
 def test_a_complete_area_needs_its_size(folder):
     with pytest.raises(InputError, match="row 2: a complete area"):
-        clicks_of(folder, "a.csv", f"photo,x,y,label\n{FIRST},20,10,complete")
+        clicks_of(folder, "clicks/a.csv", f"photo,x,y,label\n{FIRST},20,10,complete")

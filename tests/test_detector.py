@@ -76,7 +76,7 @@ def test_seams_neither_double_nor_lose_berries(taught, finder, monkeypatch):
 def test_a_photo_from_a_third_of_the_height_is_zoomed_to_fit(taught, finder):
     pixels = decode(taught.folder / PHOTO)
     found, zoom = finder.search(cv2.resize(pixels, None, fx=3, fy=3), 1)
-    assert 0.2 < zoom < 0.45 and len(found) == pytest.approx(len(finder.find(pixels)), rel=0.25)
+    assert 0.2 < zoom < 0.45 and len(found) == pytest.approx(len(finder.find(pixels, 3 * zoom)), rel=0.25)
 
 
 def test_bare_ground_has_no_berries(finder):

@@ -99,7 +99,7 @@ def test_progress_is_reported_once_per_photo(tmp_path):
 
 def test_the_season_holds_no_truth(season):
     others = set(contents(season.folder)) - set(season.table("photos")["path"])
-    assert others == {"plots.csv", "clicks/berries.csv", "clicks/complete.csv", "season.toml"}
+    assert others == {"plots.csv", "clicks/berries.csv", "clicks/complete.csv", "weather.csv", "season.toml"}
     assert (season.folder / "season.toml").read_text() == "simulated = true\n"
     plots = pd.read_csv(season.folder / "plots.csv")
     assert list(plots) == ["plot", "variety", "treatment", "rep", "block", "row", "column"]

@@ -33,8 +33,8 @@ def ripeness_table(
         for plot, course in courses(table)
         if course.has_finished or (finished and len(course.days) > 1 and course.shares[-1] > 0)
     }
-    table["ripeness_ratio"] = (table["red_share"] / table["plot"].map(finals)).where(table["in_curve"])
-    return table.astype({"ripeness_ratio": float})
+    final = table["plot"].map(finals).astype(float)
+    return table.assign(ripeness_ratio=(table["red_share"] / final).where(table["in_curve"]))
 
 
 def courses(ripeness: pd.DataFrame) -> Iterator[tuple[str, Course]]:

@@ -2,7 +2,7 @@
 
 2024-06-04/P001.jpg, 2024-06-04/card.jpg
 drone/2024-08-02/B1/DJI_0001.JPG, drone/2024-08-02/card.jpg
-plots.csv, clicks/berries.csv, clicks/complete.csv, season.toml
+plots.csv, clicks/berries.csv, clicks/complete.csv, weather.csv, season.toml
 """
 
 import datetime as dt
@@ -36,6 +36,7 @@ from tlt_pipeline.simulate.design import (
     variety,
 )
 from tlt_pipeline.simulate.photo import Kind, Shot, take_photo
+from tlt_pipeline.simulate.weather import weather
 
 # With very few sessions the shoots move as if they were closer in time, or no two would match.
 LONGEST_DRIFT_DAYS = 22
@@ -72,6 +73,9 @@ def render_season(
     truth_folder.mkdir(parents=True, exist_ok=True)
     (folder / "season.toml").write_text("simulated = true\n")
     _write_plots(trial_plots(design) + bogs(design), folder, truth_folder)
+
+    if flight_dates(design):
+        _write(weather(design), folder / "weather.csv")
 
     clicks_path = folder / "clicks" / "berries.csv"
     _write(pd.DataFrame(columns=CLICK_COLUMNS), clicks_path)
