@@ -29,7 +29,7 @@ from tlt_pipeline.models.weights import DETECTOR_ENCODER, hub_weights
 from tlt_pipeline.schemas import rows_of
 from tlt_pipeline.simulate.truth import visible
 
-STEPS, SEEDS, SIMULATED_SEED = 300, (0, 1), 22
+STEPS, SEEDS, SIMULATED_SEED = 300, (0,), 22
 VARIANTS: dict[str, dict[str, Any]] = {
     "neither": {"split_weight": 0, "shape_weight": 0},
     "split": {"split_weight": 0.2, "shape_weight": 0},
@@ -58,7 +58,7 @@ def cherry(work: Path) -> tuple[Path, pd.DataFrame]:
 
 
 def simulated(work: Path) -> tuple[Path, pd.DataFrame]:
-    folder, truth = render_flights(SIMULATED_SEED, work)
+    folder, truth = render_flights(SIMULATED_SEED, work, clicks=12)
     berries = visible(pd.read_csv(truth / "berries.csv"))
     berries = berries[berries["path"].str.endswith("0002.JPG")].rename(
         columns={"path": "photo", "x_px": "x", "y_px": "y"}

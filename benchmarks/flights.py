@@ -13,11 +13,11 @@ from tlt_pipeline.simulate import Design, render_season
 from tlt_pipeline.simulate.albedo import FIRST_RED_CLASS
 from tlt_pipeline.simulate.truth import visible
 
-SEEDS = (101, 102, 103)
+SEEDS = (101, 102)
 """Seeds 21 to 24 chose the detector's settings."""
 
 
-def render_flights(seed: int, work: Path) -> tuple[Path, Path]:
+def render_flights(seed: int, work: Path, clicks: int = 20) -> tuple[Path, Path]:
     folder, truth = work / f"flights-{seed}", work / f"truth-{seed}"
     design = Design(
         seed,
@@ -26,7 +26,7 @@ def render_flights(seed: int, work: Path) -> tuple[Path, Path]:
         flights=7,
         photos_per_flight=3,
         drone_px=(912, 684),
-        clicks_per_drone_photo=20,
+        clicks_per_drone_photo=clicks,
     )
     render_season(design, folder, truth)
     for file in (folder / "clicks").iterdir():

@@ -49,7 +49,7 @@ class Row:
 
     def number(self, column: str, decimal: str | None = None) -> float:
         """`decimal` is the table's `decimal_mark`, which settles a number such as 1.204."""
-        text = re.sub(r"(?<=\d)\s(?=\d{3})", "", self[column])
+        text = re.sub(r"(?<=\d)\s(?=\d{3})", "", self[column]).replace("\N{MINUS SIGN}", "-")
         if grouped := GROUPED_NUMBER.fullmatch(text):
             if not (decimal or grouped["fraction"]):
                 raise self.error(

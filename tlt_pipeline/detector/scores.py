@@ -47,7 +47,7 @@ def in_words(scores: pd.DataFrame) -> str:
     overall = rows_of(scores)[0]
     return (
         f"finds {overall.found} of {overall.clicks} clicked berries that it has not learned from, "
-        f"and {overall.detections - overall.found} that are not clicked"
+        f"and {overall.detections - overall.found} more where there is no click"
     )
 
 
