@@ -16,6 +16,9 @@ from tlt_pipeline.schemas import conform
 from tlt_pipeline.settings import Settings
 from tlt_pipeline.store import Record, Store, digest, read_record, table_digest, write_record
 
+MANIFEST_VERSION = 2
+"""Raise it when a table gains a column: older outcomes are then remade from the store."""
+
 
 @dataclass
 class Outcome:
@@ -78,15 +81,17 @@ class Season:
             upstream_digests=upstream,
             run_id=self.run_id,
         )
-        write_record(self._manifest(stage), {"summary": asdict(summary), **tables})
+        write_record(
+            self._manifest(stage), {"summary": asdict(summary), "version": MANIFEST_VERSION, **tables}
+        )
         return summary
 
     def current_stages(self) -> dict[str, Summary]:
         """The stages whose outcome rests on the latest outcome of every stage before them."""
         current: dict[str, Summary] = {}
         for stage, parents in UPSTREAM.items():
-            record = read_record(self._manifest(stage), "summary")
-            if record and all(parent in current for parent in parents):
+            record = read_record(self._manifest(stage), "summary", "version") or {}
+            if record.get("version") == MANIFEST_VERSION and all(parent in current for parent in parents):
                 summary = Summary(**record["summary"])
                 if summary.upstream_digests == [current[parent].digest for parent in parents]:
                     current[stage] = summary
