@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from tlt_pipeline.berries.albedo import FIRST_RED_CLASS
 from tlt_pipeline.detector.found import SURE_SCORE, Found, pair_up
@@ -15,7 +14,7 @@ from tlt_pipeline.ripeness.interval import share_interval
 from tlt_pipeline.schemas import make_table, rows_of
 
 USABLE_F1, GOOD_F1 = 0.45, 0.7
-RECALL_GAP, SIGNIFICANCE = 0.1, 0.05
+RECALL_GAP, SIGNIFICANT_Z = 0.1, 1.96
 LEAST_CLICKS_OF_A_COLOUR = 5
 
 
@@ -62,7 +61,9 @@ def colour_warnings(scores: pd.DataFrame) -> Iterator[str]:
     if clicks.min() < LEAST_CLICKS_OF_A_COLOUR:
         return
     unripe, red = found / clicks
-    if abs(red - unripe) > RECALL_GAP and scipy.stats.fisher_exact([found, clicks - found])[1] < SIGNIFICANCE:
+    pooled = found.sum() / clicks.sum()
+    by_chance = SIGNIFICANT_Z * np.sqrt(pooled * (1 - pooled) * (1 / clicks).sum())
+    if abs(red - unripe) > max(RECALL_GAP, by_chance):
         yield (
             f"The detector is sure of {red:.0%} of red berries and {unripe:.0%} of the others, so the red "
             f"share is too {'high' if red > unripe else 'low'}. Click more ground with "

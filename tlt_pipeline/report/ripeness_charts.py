@@ -23,7 +23,7 @@ from tlt_pipeline.sampling import spread
 from tlt_pipeline.schemas import CLASS_COLUMNS, rows_of
 from tlt_pipeline.wording import short_day
 
-MOST_PANELS, MOST_DATES = 12, 10
+MOST_PANELS, MOST_DATES = 12, 12
 HOT_COLOUR = "#d55e00"
 
 

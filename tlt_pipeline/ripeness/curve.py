@@ -85,7 +85,8 @@ def find_crossing(
             return Crossing("already", first, first, first, first, final, pace)
         around = np.s_[after - 1 : after + 1]
         day = float(np.interp(threshold * final, rising[around], course.days[around]))
-        return Crossing("observed", day, min(low, day), max(high, day), course.days[after], final, pace)
+        low, high = min(low, day), max(min(high, course.days[-1]), day)
+        return Crossing("observed", day, low, high, course.days[after], final, pace)
     can_tell = course.lows[-1] >= LEAST_SHARE_TO_FORECAST and high - low <= WIDEST_INTERVAL_DAYS
     return Crossing("forecast" if can_tell else "too early", day, low, high, None, final, pace)
 
