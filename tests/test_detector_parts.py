@@ -9,7 +9,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tlt_pipeline.berries.albedo import CLASS_LAB, albedo_class, parse_centres
+from tlt_pipeline.berries.albedo import CLASS_LAB, albedo_class, parse_centres, redness
 from tlt_pipeline.berries.fitted_classes import fit_classes
 from tlt_pipeline.detector.found import pair_up
 from tlt_pipeline.detector.ground import complete_ground
@@ -98,6 +98,14 @@ def test_a_liking_for_red_is_reported(sure_of_green, warnings):
 def test_fitted_classes_run_from_green_to_dark_red():
     colours = np.repeat(CLASS_LAB, 30, axis=0) + np.random.default_rng(0).normal(0, 2, (150, 3))
     assert abs(fit_classes(colours) - CLASS_LAB).max() < 2
+
+
+def test_black_fruit_comes_after_pink_whatever_its_hue():
+    assert redness(np.array([11, -4, 6])) > redness(np.array([58, 42, 17])) > redness(CLASS_LAB[0])
+
+
+def test_a_black_berry_that_mirrors_the_leaves_is_dark_red_and_a_shaded_green_one_is_green():
+    assert albedo_class(np.array([[[9, -3, 6]], [[17, -2, 7]], [[28, -8, 22]]])).tolist() == [5, 5, 1]
 
 
 def test_users_classes_are_read_as_codes_or_as_cielab():

@@ -14,6 +14,8 @@ CLASS_LAB = np.array([(66, -14, 42), (60, 10, 38), (50, 32, 27), (36, 44, 24), (
 CENTRES_LAB = np.vstack([CLASS_LAB, (18, 6, 2)])
 FIRST_RED_CLASS = 4
 SATURATION_WEIGHT, LIGHTNESS_WEIGHT = 0.25, 0.5
+HUE_TELLS_FROM_CHROMA = (12, 18)
+"""A nearly black berry takes its faint hue from the leaves around it, so there all three count alike."""
 
 
 def albedo_class(lab: Floats, centres: Floats = CENTRES_LAB) -> Any:
@@ -32,16 +34,17 @@ def _squared_distances(lab: Floats, centres: Floats) -> Floats:
         np.linalg.norm(tint, axis=-1)[..., None],
         np.linalg.norm(centre_tints, axis=-1),
     )
+    vivid = np.interp(np.linalg.norm(lab[..., 1:], axis=-1), HUE_TELLS_FROM_CHROMA, (0, 1))[..., None]
     return (
         2 * (saturation * centre_saturations - tint @ centre_tints.T)
-        + (SATURATION_WEIGHT * (saturation - centre_saturations)) ** 2
-        + (LIGHTNESS_WEIGHT * (lab[..., :1] - centres[:, 0]) / 100) ** 2
+        + (SATURATION_WEIGHT**vivid * (saturation - centre_saturations)) ** 2
+        + (LIGHTNESS_WEIGHT**vivid * (lab[..., :1] - centres[:, 0]) / 100) ** 2
     )
 
 
 def redness(lab: Floats) -> Floats:
-    """Falls with the hue angle and with lightness, so that dark red comes after red."""
-    return -np.arctan2(lab[..., 2], lab[..., 1] + 1e-9) - lab[..., 0] / 50
+    """Ripening adds red, and takes away yellow and lightness. Hue would not do: a black berry's is chance."""
+    return lab[..., 1] - lab[..., 2] - 1.3 * lab[..., 0]
 
 
 def colour_code(lab: Floats) -> str:

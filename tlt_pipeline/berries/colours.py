@@ -18,7 +18,7 @@ from tlt_pipeline.schemas import make_table
 from tlt_pipeline.season import Season
 from tlt_pipeline.store import Record, digest
 
-VERSION = 2
+VERSION = 3
 LAB = ["lab_l", "lab_a", "lab_b"]
 
 
