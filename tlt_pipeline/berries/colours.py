@@ -77,10 +77,11 @@ def _coloured(
 
 def _colours(season: Season, centres: Floats, item: Masked) -> Record:
     """(n, 4): L, a, b and the class."""
-    record, correction = season.store.read(item.key), load_correction(season, item.photo)
+    correction = load_correction(season, item.photo)
     if item.source == "detected":
-        groups = [corrected_lab(record["skins"], correction)]
+        groups = [corrected_lab(season.store.read(item.key, "skins")["skins"], correction)]
     else:
+        record = season.store.read(item.key)
         groups = [Cutout.load(record, n).skin_lab(correction)[None] for n in range(len(record["sightings"]))]
     rows = [np.column_stack([np.median(lab, axis=1).round(2), albedo_class(lab, centres)]) for lab in groups]
     return {"colours": np.vstack([np.zeros((0, 4)), *rows])}

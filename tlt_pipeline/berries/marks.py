@@ -37,6 +37,11 @@ class PhotoMarks:
         untracked = [(None, [point]) for point in sorted(set(self.untracked))]
         return [berry for berry in [*tracked, *untracked] if berry[0] not in self.hidden]
 
+    @property
+    def prompts(self) -> list[tuple[str | None, list[Point], list[list[float]]]]:
+        """All that SAM 2 is told of each berry: its track, its points and its background points."""
+        return [(track, points, self.background_of(track).tolist()) for track, points in self.berries]
+
     def background_of(self, track: str | None) -> Floats:
         """(n, 2). A background click without a track holds for every berry in the photo."""
         return np.reshape(sorted({*self.background.get(track, []), *self.background.get(None, [])}), (-1, 2))

@@ -34,9 +34,8 @@ def mask_clicks(
 ) -> Iterator[Masked]:
     keys = {}
     for path, marks in clicked.items():
-        prompts = [(track, points, marks.background_of(track).tolist()) for track, points in marks.berries]
         revisions = [models.weights[name].revision for name in (SAM2, RECOGNISER)[: 1 + (path in followed)]]
-        keys[path] = digest("clicked", MASKS_VERSION, revisions, photos[path].key, prompts)
+        keys[path] = digest("clicked", MASKS_VERSION, revisions, photos[path].key, marks.prompts)
     missing = [path for path in clicked if not season.store.has(keys[path])]
     with progress("berries", sum(len(clicked[path].berries) for path in missing), "berries") as bar:
         for path in missing:

@@ -79,7 +79,7 @@ def teaching_marks(season: Season, photos: Mapping[str, Any]) -> dict[str, Photo
 
 
 def _all_that_teaches(photo: Any, marks: PhotoMarks) -> list[Any]:
-    prompts = [(points, marks.background_of(track).tolist()) for track, points in marks.berries]
+    prompts = [prompt[1:] for prompt in marks.prompts]  # a track's name teaches nothing
     light = photo.correction_key, photo.exposure_gain
     return [photo.key, photo.kind, light, prompts, marks.background_of(None).tolist(), sorted(marks.complete)]
 

@@ -58,10 +58,10 @@ def prepare_lessons(
         pixels = zoomed(decode(season.folder / path), zoom)
         scaling = rescaling((photo.width_px, photo.height_px), size_of(pixels))
         whole = _lesson(pixels, scaling, known, clicks, cutouts.get(path, {}), load_correction(season, photo))
-        is_tile = not marks[path].complete and max(size_of(pixels)) <= LARGEST_TILE_PX
-        return [replace(whole, is_tile=True)] if is_tile else list(_pieces(whole, scaling, known)), int(
-            shapely.intersects_xy(ground, clicks).sum()
-        )
+        on_ground = int(shapely.intersects_xy(ground, clicks).sum())
+        if not marks[path].complete and max(size_of(pixels)) <= LARGEST_TILE_PX:
+            return [replace(whole, is_tile=True)], on_ground
+        return list(_pieces(whole, scaling, known)), on_ground
 
     done = list(map_ahead(lessons_in, [path for path in marks if photos[path].kind in zooms], most_workers=4))
     return Teaching([one for lessons, _ in done for one in lessons], zooms, sum(clicks for _, clicks in done))
