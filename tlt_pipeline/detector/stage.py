@@ -20,12 +20,12 @@ from tlt_pipeline.season import Outcome, Season
 from tlt_pipeline.store import Record, digest, file_digest
 from tlt_pipeline.wording import count
 
-VERSION = 1
+VERSION = 2
 SEARCHED_KINDS = {"drone": ("drone",), "all": ("drone", "plot"), "none": ()}
 LEAST_CLICKS = 30
 STEPS_PER_CLICK, STEP_LIMITS = 5, (500, 1200)
 HOW_TO_TEACH = (
-    "To make one, click every berry in a few small areas, on a green date and on a red one: 100 or more in "
+    "To make one, click every berry in a few small areas, on a green date and on a red one: 200 or more in "
     "all, as rows of photo, x and y in a table in the season's clicks folder. Or set detector.model to a "
     "season that has a detector."
 )
@@ -49,6 +49,8 @@ def prepare_detector(season: Season) -> Outcome:
         )
         return replace(none, warnings=[f"No detector searched the photos, as {cause}. {HOW_TO_TEACH}"])
 
+    if file:
+        saved.read_description(file)  # a file that is too large is refused before it is hashed
     names = ([SAM2] if clicks else []) + ([] if file else [DETECTOR_ENCODER])
     models = {
         one.name: one.revision for one in (hub_weights(name, season.settings.models_dir) for name in names)

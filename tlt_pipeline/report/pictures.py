@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from tlt_pipeline.berries.albedo import CLASS_NAMES
+from tlt_pipeline.berries.albedo import CLASS_NAMES, albedo_class
 from tlt_pipeline.berries.crops import berries_with_light, load_cutouts
 from tlt_pipeline.berries.cutout import Cutout
 from tlt_pipeline.calibration.correction import correct_picture
@@ -43,8 +43,10 @@ def class_galleries(season: Season, detected: Sequence[tuple[Any, Cutout]]) -> l
     pool = [*((berry, None) for berry in rows_of(clicked)), *detected]
     pool.sort(key=lambda entry: -np.arctan2(entry[0].lab_b, entry[0].lab_a))
     galleries = []
-    for centre, name in zip(rows_of(season.table("berries", "albedo_classes")), CLASS_NAMES, strict=False):
+    for centre in rows_of(season.table("berries", "albedo_classes"))[: len(CLASS_NAMES)]:
         number = centre.albedo_class
+        # A class of the user's own takes the name of the fixed one that is nearest.
+        name = CLASS_NAMES[albedo_class(np.array([[centre.lab_l, centre.lab_a, centre.lab_b]])) - 1]
         of_class = spread([entry for entry in pool if entry[0].albedo_class == number], MOST_PER_CLASS)
         galleries.append(
             {"number": number, "name": name, "centre": centre, "count": int(counts.get(number, 0))}
