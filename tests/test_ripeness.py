@@ -20,6 +20,7 @@ def berries(day, classes, calibrated=True, track=None, photo="a"):
         "area_px": 1.0,
         "rotten": False,
         "score": np.nan,
+        **{"source": "click", "lab_l": 50.0, "lab_a": 32.0, "lab_b": 27.0},
     }
     return [common | {"albedo_class": number, "calibrated": calibrated, "track": track} for number in classes]
 
@@ -48,6 +49,14 @@ def test_the_ratio_waits_until_a_plot_has_finished_ripening(reds, has_ratio):
         for row in berries(day, [4] * red + [1] * (100 - red))
     ]
     assert table_of(rows, finished=False)["ripeness_ratio"].notna().all() == has_ratio
+
+
+@pytest.mark.parametrize(("source", "red_share"), [("detected", 2 / 3), ("click", 2 / 4)])
+def test_dull_brown_finds_are_counted_but_not_classed(source, red_share):
+    rows = [row | {"source": source} for row in berries(1, [3, 3, 4, 5])]
+    rows[0] |= {"lab_l": 38.0, "lab_a": 12.0, "lab_b": 15.0}
+    rows[3] |= {"lab_l": 15.0, "lab_a": 4.0, "lab_b": 2.0}
+    assert table_of(rows).loc[0, ["berries", "red_share"]].tolist() == [4, red_share]
 
 
 def test_every_searched_photo_counts_and_only_sure_berries_are_classed():

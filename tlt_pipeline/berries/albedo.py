@@ -42,6 +42,13 @@ def _squared_distances(lab: Floats, centres: Floats) -> Floats:
     )
 
 
+def is_dull_brown(lab: Floats) -> Any:
+    """Off the way from green to red, on which a berry of this hue is lighter or more vivid."""
+    lightness, a, b = lab.T
+    saturation = np.hypot(a, b) / (lightness + 16)
+    return (np.degrees(np.arctan2(b, a)) < 62) & (saturation < 0.48) & (lightness < 45)
+
+
 def redness(lab: Floats) -> Floats:
     """Ripening adds red, and takes away yellow and lightness. Hue would not do: a black berry's is chance."""
     return lab[..., 1] - lab[..., 2] - 1.3 * lab[..., 0]

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tlt_pipeline.berries.albedo import FIRST_RED_CLASS
+from tlt_pipeline.berries.albedo import FIRST_RED_CLASS, is_dull_brown
+from tlt_pipeline.berries.colours import LAB
 from tlt_pipeline.detector.found import SURE_SCORE
 from tlt_pipeline.ripeness.curve import Course
 from tlt_pipeline.ripeness.interval import share_interval
@@ -63,8 +64,10 @@ def _shares(seen: pd.DataFrame) -> dict[str, Any]:
     seen = seen.sort_values("area_px", ascending=False, kind="stable")
     seen = seen[seen["track"].isna() | ~seen["track"].duplicated()]
     counts = {"berries": len(seen), "photos": seen["path"].nunique(), "rotten": seen["rotten"].sum()}
-    # The brown of rot says nothing about ripeness.
-    sound = seen[~seen["rotten"] & ~(seen["score"] < SURE_SCORE)]
+    # The brown of rot says nothing about ripeness, and nobody marks it on detected berries.
+    brown = is_dull_brown(seen[LAB].to_numpy(float)) & (seen["albedo_class"] < FIRST_RED_CLASS)
+    doubtful = ((seen["source"] == "detected") & brown) | (seen["score"] < SURE_SCORE)
+    sound = seen[~seen["rotten"] & ~doubtful]
     counts["classed"] = len(sound)
     if sound.empty:
         return counts
