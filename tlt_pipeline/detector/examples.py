@@ -14,7 +14,6 @@ from tlt_pipeline.imaging.types import Floats, Pixels
 SIDE_PX = 128
 ZOOM_RANGE = 1.6
 GROUND_STEP_PX = 8
-NEARLY_BLACK_SHARE, DARK_TINT = 0.4, np.array([1, 0.4, 0.5])
 
 
 class Examples:
@@ -57,15 +56,13 @@ def _numbered(points: Sequence[Floats]) -> Floats:
 def _recolour(random: np.random.Generator, pixels: Pixels, skin: Pixels) -> None:
     """Give the berries the hue of any stage, and keep their shading and glints.
 
-    Otherwise a detector that is taught in September learns that berries are red, and never nearly black.
+    Otherwise a detector that is taught in September learns that berries are red.
     """
     stage = random.uniform(-1, len(CLASS_LAB) - 1)
     colour = lab_to_srgb(np.array([np.interp(stage, range(len(CLASS_LAB)), axis) for axis in CLASS_LAB.T]))
     old, weight = pixels[skin > 0].astype("f4"), skin[skin > 0][:, None] / 255
     top, bottom = old.max(axis=1, keepdims=True), old.min(axis=1, keepdims=True)
     new = bottom + (top - bottom) * (colour - colour.min()) / np.ptp(colour)
-    if random.random() < NEARLY_BLACK_SHARE:
-        new = bottom * random.uniform(0.5, 1) + (top - bottom) * random.uniform(0, 0.3) * DARK_TINT
     pixels[skin > 0] = (old + weight * (new * random.uniform(0.7, 1.3) - old)).clip(0, 255)
 
 

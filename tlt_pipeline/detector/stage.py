@@ -20,7 +20,7 @@ from tlt_pipeline.season import Outcome, Season
 from tlt_pipeline.store import Record, digest, file_digest
 from tlt_pipeline.wording import count
 
-VERSION = 2
+VERSION = 1
 SEARCHED_KINDS = {"drone": ("drone",), "all": ("drone", "plot"), "none": ()}
 LEAST_CLICKS = 30
 STEPS_PER_CLICK, STEP_LIMITS = 5, (500, 1200)

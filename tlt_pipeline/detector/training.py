@@ -23,7 +23,7 @@ class Recipe:
     seed: int = 0
     split_weight: float = 0
     shape_weight: float = 0
-    recoloured_share: float = 0.5
+    recoloured_share: float = 0.4
     learning_rate: float = LEARNING_RATE
 
 
