@@ -11,8 +11,10 @@ import pandas as pd
 
 from tlt_pipeline.berries.crops import cut_tracked_berries, tracked_photos
 from tlt_pipeline.calibration.stage import calibrated_photos
+from tlt_pipeline.growth_model import named_model
+from tlt_pipeline.imaging.tints import tint_shares
 from tlt_pipeline.imaging.types import Floats, Pixels
-from tlt_pipeline.models.weights import hub_weights
+from tlt_pipeline.models.weights import Weights, hub_weights
 from tlt_pipeline.parallel import map_ahead, progress
 from tlt_pipeline.patches.stage import cut_patches
 from tlt_pipeline.schemas import make_table, rows_of
@@ -22,10 +24,11 @@ from tlt_pipeline.store import digest
 if TYPE_CHECKING:
     from tlt_pipeline.models.backbone import Backbone
 
-VERSION = 1
+VERSION = TINTS_VERSION = 1
 
 
 def embed_patches(season: Season) -> Outcome:
+    named_model(season)  # one that needs another backbone is refused before the work
     patches = season.table("patches")[["path", "patches", "patches_key"]]
     photos = calibrated_photos(season, "plot").merge(patches, on="path")
     photos = photos.assign(crops=photos["patches"], crops_key=photos["patches_key"])
@@ -38,9 +41,14 @@ def embed_berries(season: Season) -> Outcome:
     )
 
 
-def load_features(season: Season, features_key: str) -> Floats:
-    """One photo's (crops, 2, width) float16 features, as `Backbone` gives them."""
-    return season.store.read(features_key)["features"]
+def load_features(season: Season, features_key: str, tints_key: str) -> Floats:
+    """One photo's (crops, 2 × width + TINTS) float16 features: the backbone's two vectors, then the tints."""
+    tokens = season.store.read(features_key)["features"]
+    return np.hstack([tokens.reshape(len(tokens), -1), season.store.read(tints_key)["tints"]])
+
+
+def features_key(stage: str, weights: Weights, crops_key: str) -> str:
+    return digest(stage, VERSION, weights.revision, crops_key)
 
 
 def in_batches(backbone: "Backbone", crops_by_photo: Iterable[Pixels]) -> Iterator[Floats]:
@@ -75,19 +83,28 @@ def _embed(
     if photos.empty:
         return Outcome(tables={stage: make_table(stage)})
     weights = hub_weights(season.settings.features.backbone, season.settings.models_dir)
-    keys = [digest(stage, VERSION, weights.revision, key) for key in photos["crops_key"]]
-    photos = photos.assign(features_key=keys)
+    photos = photos.assign(
+        features_key=[features_key(stage, weights, key) for key in photos["crops_key"]],
+        tints_key=[digest("tints", TINTS_VERSION, key) for key in photos["crops_key"]],
+    )
     missing = [photo for photo in rows_of(photos) if not season.store.has(photo.features_key)]
     computed = sum(photo.crops for photo in missing)
     if missing:
         from tlt_pipeline.models.backbone import Backbone
         from tlt_pipeline.models.runtime import choose_runtime
 
+        def cut_once(photo: Any) -> Pixels:
+            season.store.put(photo.tints_key, {"tints": tint_shares(crops := cut(photo))})
+            return crops
+
         backbone = Backbone(weights.path, choose_runtime(season.settings.device))
+        embedded = in_batches(backbone, map_ahead(cut_once, missing))
         with progress(stage, computed, unit) as bar:
-            for photo, features in zip(missing, in_batches(backbone, map_ahead(cut, missing)), strict=True):
+            for photo, features in zip(missing, embedded, strict=True):
                 season.store.put(photo.features_key, {"features": features.astype(np.float16)})
                 bar.update(photo.crops)
+    by_key = {photo.tints_key: photo for photo in rows_of(photos)}
+    season.fill("tints", by_key, lambda photo: {"tints": tint_shares(cut(photo))})
     tables = {stage: make_table(stage, photos)}
     return Outcome(
         computed, int(photos["crops"].sum()) - computed, tables, models={weights.name: weights.revision}

@@ -1,4 +1,4 @@
-"""Publish a season's results, which are replaced as a set: the report, run.json, tables and detector."""
+"""Publish a season's results, which are replaced as a set: the report, run.json, tables and models."""
 
 import json
 import shutil
@@ -10,20 +10,23 @@ from typing import Any
 
 import pandas as pd
 
+from tlt_pipeline.errors import InputError
 from tlt_pipeline.graph import leading_to
 from tlt_pipeline.schemas import TABLE_NAMES, published_columns
 from tlt_pipeline.season import Season, Summary
+from tlt_pipeline.settings import MODEL_SUFFIXES
 
 FORMAT = 1
 REPORT = "report.html"
 DETECTOR = "berry_detector.safetensors"
+GROWTH_MODEL = "growth_model.zip"
 LAST_FULL_RUN = "last-full-run"
 LIBRARIES = (
     *("tlt-pipeline", "dagster", "torch", "timm", "transformers", "kornia", "opencv-python-headless"),
     *("colour-science", "scikit-learn", "umap-learn"),
 )
 MOST_WARNINGS_PRINTED = 6
-_OURS = {REPORT, DETECTOR, "run.json", *(f"tables/{name}.csv" for name in TABLE_NAMES)}
+_OURS = {REPORT, DETECTOR, GROWTH_MODEL, "run.json", *(f"tables/{name}.csv" for name in TABLE_NAMES)}
 
 
 def publish(season: Season) -> None:
@@ -43,6 +46,8 @@ def publish(season: Season) -> None:
     (new / "run.json").write_text(json.dumps(_describe_run(season, stages), indent=2))
     if key := "berry_detector" in stages and stages["berry_detector"].facts.get("detector"):
         (new / DETECTOR).write_bytes(season.store.read(key, "weights")["weights"])
+    if key := "trajectories" in stages and stages["trajectories"].facts.get("model"):
+        shutil.copyfile(season.store.path(key), new / GROWTH_MODEL)
     if "report" in stages:
         (new / REPORT).write_bytes(
             season.store.read(stages["report"].facts["keys"]["report"], "html")["html"]
@@ -57,6 +62,26 @@ def publish(season: Season) -> None:
         target.rename(old)
     new.rename(target)
     _finish_swap(target, old)
+
+
+def named_result(season: Season, setting: str, name: str | None, result: str) -> Path | None:
+    """The file that a setting names: by its path, or as another season's `result`.
+
+    A season that names itself learns as usual.
+    """
+    if name is None or name == season.name:
+        return None
+    if name.lower().endswith(MODEL_SUFFIXES[setting]):
+        if not Path(name).is_file():
+            raise InputError(f"{setting} is {name}, but there is no such file. Correct its path.")
+        return Path(name)
+    results = season.results_dir.parent / name
+    for file in (results / result, results / LAST_FULL_RUN / result):
+        if file.is_file():
+            return file
+    raise InputError(
+        f"{setting} is '{name}', but {results} holds no {result}. Run that season first, or give the file's path."
+    )
 
 
 def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:

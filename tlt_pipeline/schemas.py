@@ -32,6 +32,11 @@ def _each(names: Iterable[str], column: Column) -> dict[str, Column]:
 _SHARE = _optional(REAL, Check.in_range(0, 1))
 _SCALE = _one_of("patch", "berry")
 _PHOTO = {"path": _required(TEXT), "plot": _required(TEXT), "date": _required(DATE)}
+_FEATURES = {
+    **_PHOTO,
+    "crops": _required(INTEGER),
+    **_each(("crops_key", "features_key", "tints_key"), _required(TEXT)),
+}
 _RISK_DATE = _each(("risk_date", "risk_date_low", "risk_date_high"), _optional(DATE))
 _MAP_POSITION = _each(("map_x", "map_y"), _required(REAL))
 _FORECAST = _MAP_POSITION | _each(("map_x_low", "map_x_high", "map_y_low", "map_y_high"), _required(REAL))
@@ -78,7 +83,7 @@ _COLUMNS: dict[str, dict[str, Column]] = {
         **_each(("patches", "dropped_frame", "dropped_card", "dropped_outside"), _required(INTEGER)),
         "patches_key": _required(TEXT),
     },
-    "patch_features": {**_PHOTO, "crops": _required(INTEGER), "features_key": _required(TEXT)},
+    "patch_features": _FEATURES,
     "detector_scores": {
         "albedo_class": _optional(INTEGER),
         **_each(("clicks", "found", "sure"), _required(INTEGER)),
@@ -114,7 +119,7 @@ _COLUMNS: dict[str, dict[str, Column]] = {
         "index_key": _required(INTEGER),
     },
     "unused_clicks": _each(("file", "place", "reason"), _required(TEXT)),
-    "berry_features": {**_PHOTO, "crops": _required(INTEGER), "features_key": _required(TEXT)},
+    "berry_features": _FEATURES,
     "metrics": {
         "scale": _SCALE,
         "recipe": _one_of("tuned", "paper"),
@@ -129,6 +134,7 @@ _COLUMNS: dict[str, dict[str, Column]] = {
         "track": _optional(TEXT),
         "cell": _optional(INTEGER),
         **_MAP_POSITION,
+        **_each(("unseen_x", "unseen_y"), _optional(REAL)),
     },
     "tracks": {
         "plot": _required(TEXT),
@@ -146,6 +152,23 @@ _COLUMNS: dict[str, dict[str, Column]] = {
         "days_ahead": _required(INTEGER),
         **_FORECAST,
         "beyond_season": _required(FLAG),
+    },
+    "backtest": {
+        "scale": _SCALE,
+        "forecasts": _required(INTEGER),
+        **_each(("days_ahead", "error", "error_no_change", "error_variety_mean"), _required(REAL)),
+        "coverage": _SHARE,
+    },
+    "leads": {
+        "plot": _required(TEXT),
+        "variety": _optional(TEXT),
+        "peers": _required(INTEGER),
+        **_each(("lead_days", "lead_days_low", "lead_days_high", "band_days"), _optional(REAL)),
+        "lead_over_check_days": _optional(REAL),
+        "off_course": _required(FLAG),
+        "reason": _optional(TEXT, Check.isin(["ahead", "behind", "unlike"])),
+        "date": _optional(DATE),
+        **_each(("path", "peer_path"), _optional(TEXT)),
     },
     "ripeness": {
         "plot": _required(TEXT),

@@ -16,7 +16,7 @@ from tlt_pipeline.schemas import conform
 from tlt_pipeline.settings import Settings
 from tlt_pipeline.store import Record, Store, digest, read_record, table_digest, write_record
 
-MANIFEST_VERSION = 2
+MANIFEST_VERSION = 3
 """Raise it when a table gains a column: older outcomes are then remade from the store."""
 
 
@@ -127,8 +127,11 @@ class Season:
                 record, computed = fit(part), True
                 self.store.put(key, record)
             records.append(record)
-        names = [name for name, value in records[0].items() if isinstance(value, pd.DataFrame)]
-        tables = {name: pd.concat([record[name] for record in records], ignore_index=True) for name in names}
+        parts: dict[str, list[pd.DataFrame]] = {}
+        for name, value in (entry for record in records for entry in record.items()):
+            if isinstance(value, pd.DataFrame):
+                parts.setdefault(name, []).append(value)
+        tables = {name: pd.concat(of_name, ignore_index=True) for name, of_name in parts.items()}
         notes = [note for record in records for note in record.get("notes", [])]
         return Outcome(int(computed), int(not computed), tables, notes, facts={"keys": dict(keys)})
 

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -19,7 +19,18 @@ from tlt_pipeline.user_files import read_text
 
 CalibrationMethod = Literal["perceptual", "grey", "none"]
 RecipeName = Literal["tuned", "paper"]
-CASED_KEYS = ("photos.pattern", "features.backbone", "detector.model", "models_dir")
+HEADS = ("time", "variety", "treatment", "rot")
+MODEL_SUFFIXES = {"detector.model": ".safetensors", "training.model": ".zip"}
+"""These settings name a season, or a file with this suffix."""
+CASED_KEYS = (
+    "photos.pattern",
+    "features.backbone",
+    "trajectories.check_variety",
+    "models_dir",
+    *MODEL_SUFFIXES,
+)
+# A season is often named by its year, which TOML reads as a number.
+Name = Annotated[str | None, Field(min_length=1, coerce_numbers_to_str=True)]
 
 
 class Section(BaseModel):
@@ -60,16 +71,37 @@ class FeatureSettings(Section):
 class TrainingSettings(Section):
     recipe: RecipeName = "tuned"
     seed: int = Field(0, ge=0, lt=2**31)
+    heads: tuple[str, ...] = HEADS
+    model: Name = None
+
+    @field_validator("heads", mode="before")
+    @classmethod
+    def _are_heads(cls, written: Any) -> tuple[str, ...]:
+        heads = set(re.findall(r"\w+", str(written).lower()))
+        if not heads or not heads <= set(HEADS):
+            raise ValueError(f"give one or more of {', '.join(HEADS)}")
+        return tuple(head for head in HEADS if head in heads)
 
 
 class TrajectorySettings(Section):
     forecast_days: int = Field(14, ge=1, le=365)
+    check_variety: Name = None
+    off_course_days: float = Field(4, gt=0, le=365)
+    compare_dates: tuple[date, date] | None = None
+
+    @field_validator("compare_dates", mode="before")
+    @classmethod
+    def _are_two_dates(cls, written: Any) -> Any:
+        text = " ".join(map(str, written)) if isinstance(written, list | tuple) else str(written)
+        dates = re.findall(r"\d{4}-\d\d-\d\d", text)
+        if written is not None and len(dates) != 2:
+            raise ValueError('give two dates, year first, as in "2024-06-04, 2024-08-30"')
+        return sorted(dates) or None
 
 
 class DetectorSettings(Section):
     photos: Literal["drone", "all", "none"] = "drone"
-    # A season is often named by its year, which TOML reads as a number.
-    model: str | None = Field(None, min_length=1, coerce_numbers_to_str=True)
+    model: Name = None
     steps: int | None = Field(None, ge=20, le=100_000)
 
 
@@ -188,9 +220,9 @@ def _checked(values: Mapping[str, Any], source: str, base: Path) -> dict[str, An
     backbone = layer.get("features.backbone")
     if backbone and isinstance(backbone, str) and (folder := base / Path(backbone).expanduser()).is_dir():
         layer["features.backbone"] = str(folder.resolve())
-    model = layer.get("detector.model")
-    if isinstance(model, str) and model.lower().endswith(".safetensors"):
-        layer["detector.model"] = str((base / Path(model).expanduser()).resolve())
+    for key, suffix in MODEL_SUFFIXES.items():
+        if isinstance(model := layer.get(key), str) and model.lower().endswith(suffix):
+            layer[key] = str((base / Path(model).expanduser()).resolve())
     try:
         _validated(layer)
     except ValidationError as error:

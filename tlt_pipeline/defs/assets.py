@@ -88,7 +88,7 @@ def latent_map(run: Run) -> dg.MaterializeResult:
 
 @stage_asset("growth")
 def trajectories(run: Run) -> dg.MaterializeResult:
-    """Each plot's track on the map, each variety's expected one, and forecasts."""
+    """Each plot's track on the map, each variety's expected one, forecasts, and leads in days."""
     return run.materialize("trajectories")
 
 

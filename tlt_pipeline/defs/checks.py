@@ -23,8 +23,7 @@ class Check:
 
 
 def _no_better_than_baseline(metrics: pd.DataFrame) -> pd.Series:
-    gain = (metrics["value"] - metrics["baseline"]).where(metrics["metric"] != "mae_days", lambda g: -g)
-    poor = metrics[(gain <= 0) & (metrics["head"] == "time")]
+    poor = metrics[(metrics["metric"] == "mae_days") & (metrics["value"] >= metrics["baseline"])]
     return poor["scale"] + " scale, split by " + poor["split"]
 
 
@@ -76,6 +75,13 @@ CHECKS = [
         "risk",
         "on_course",
         "No plot ripens far from its variety's other plots.",
+        lambda table: table.loc[table["off_course"], "plot"],
+    ),
+    Check(
+        "trajectories",
+        "leads",
+        "grows_on_course",
+        "No plot grows far ahead of its variety or behind it, or looks unlike it.",
         lambda table: table.loc[table["off_course"], "plot"],
     ),
     Check(

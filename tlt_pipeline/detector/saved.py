@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 
 from tlt_pipeline.detector.lesson import MOST_ZOOM
 from tlt_pipeline.errors import InputError
-from tlt_pipeline.results import DETECTOR, LAST_FULL_RUN
+from tlt_pipeline.results import DETECTOR, named_result
 from tlt_pipeline.season import Season
 
 FORMAT = 1
@@ -31,22 +31,7 @@ class Description(BaseModel):
 
 
 def named_file(season: Season) -> Path | None:
-    """The file that `detector.model` stands for. A season that names itself learns as usual."""
-    name = season.settings.detector.model
-    if name is None or name == season.name:
-        return None
-    if name.lower().endswith(".safetensors"):
-        if not Path(name).is_file():
-            raise InputError(f"detector.model is {name}, but there is no such file. Correct its path.")
-        return Path(name)
-    results = season.results_dir.parent / name
-    for file in (results / DETECTOR, results / LAST_FULL_RUN / DETECTOR):
-        if file.is_file():
-            return file
-    raise InputError(
-        f"detector.model is '{name}', but {results} holds no detector. "
-        f"Run that season with its clicks first, or give the path of a {DETECTOR}."
-    )
+    return named_result(season, "detector.model", season.settings.detector.model, DETECTOR)
 
 
 def read_description(file: Path) -> Description:

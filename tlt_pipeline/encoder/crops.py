@@ -15,9 +15,12 @@ from tlt_pipeline.store import digest, table_digest
 SCALES = ("patch", "berry")
 
 
-def list_crops(season: Season, scale: str) -> pd.DataFrame:
-    """One row per crop. Row `position` of the record `features_key` holds its features."""
-    photos = season.table(f"{scale}_features")
+def list_crops(season: Season, scale: str, photos: pd.DataFrame | None = None) -> pd.DataFrame:
+    """One row per crop. Row `position` of its photo's features is its own.
+
+    `photos` takes the place of the season's table of features, to read those of another backbone.
+    """
+    photos = season.table(f"{scale}_features") if photos is None else photos
     crops = photos.loc[photos.index.repeat(photos["crops"])].reset_index(drop=True)
     crops["position"] = crops.groupby("path").cumcount()
     if scale == "patch":
@@ -42,9 +45,14 @@ def crops_digest(season: Season, scale: str) -> str:
 
 
 def features_by_photo(season: Season, crops: pd.DataFrame) -> Iterator[Floats]:
-    """The crops' (n, 2, width) features, in their order, a photo at a time."""
-    for _, of_photo in crops.groupby("path", sort=False):
-        yield load_features(season, of_photo["features_key"].iloc[0])[of_photo["position"].to_numpy()]
+    """The crops' features, in their order, a photo at a time."""
+    keys, positions = crops[["features_key", "tints_key"]].to_numpy(), crops["position"].to_numpy()
+    for rows in np.split(np.arange(len(crops)), np.flatnonzero(np.diff(crops["path"].factorize()[0])) + 1):
+        yield load_features(season, *keys[rows[0]])[positions[rows]]
+
+
+def load_crops(season: Season, crops: pd.DataFrame) -> Floats:
+    return np.concatenate(list(features_by_photo(season, crops)))
 
 
 def sample_crops(crops: pd.DataFrame, most: int, seed: int) -> pd.DataFrame:

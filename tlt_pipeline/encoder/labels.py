@@ -1,11 +1,13 @@
 """What a season's labels let the encoder learn."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from tlt_pipeline.imaging.types import Floats
+from tlt_pipeline.settings import HEADS
 
 UNKNOWN = -1
 _COLUMNS = {"variety": "variety", "treatment": "treatment", "rot": "rotten"}
@@ -13,26 +15,38 @@ _COLUMNS = {"variety": "variety", "treatment": "treatment", "rot": "rotten"}
 
 @dataclass(frozen=True)
 class Labels:
-    days: Floats
-    """Since the first date."""
-    classes: dict[str, Floats]
-    """By head: each crop's class number, or UNKNOWN. A label with one value has no head."""
+    values: dict[str, Floats]
+    """By head: each crop's days since the first date, or else its class number or UNKNOWN."""
 
     @classmethod
-    def of(cls, crops: pd.DataFrame) -> "Labels":
-        known = {head: crops[column] for head, column in _COLUMNS.items() if crops[column].nunique() > 1}
-        return cls(
-            days_since_start(crops), {head: pd.factorize(v, sort=True)[0] for head, v in known.items()}
-        )
+    def of(cls, crops: pd.DataFrame, heads: Collection[str] = HEADS) -> "Labels":
+        """A label with one value has no head."""
+        values = {"time": days_since_start(crops)} if "time" in heads else {}
+        for head, column in _COLUMNS.items():
+            if head in heads and crops[column].nunique() > 1:
+                values[head] = pd.factorize(crops[column], sort=True)[0]
+        return cls(values)
 
     def __getitem__(self, rows: Floats) -> "Labels":
-        return Labels(self.days[rows], {head: values[rows] for head, values in self.classes.items()})
+        return Labels({head: values[rows] for head, values in self.values.items()})
 
     @property
-    def class_counts(self) -> dict[str, int]:
-        return {head: max(2, int(values.max()) + 1) for head, values in self.classes.items()}
+    def classes(self) -> dict[str, Floats]:
+        return {head: values for head, values in self.values.items() if head != "time"}
+
+
+def day_ordinals(table: pd.DataFrame) -> Floats:
+    """As `date.toordinal` counts them."""
+    return (table["date"].astype("datetime64[s]").to_numpy() - np.datetime64("0000-12-31")) / np.timedelta64(
+        1, "D"
+    )
 
 
 def days_since_start(table: pd.DataFrame) -> Floats:
-    days = table["date"].astype("datetime64[s]").to_numpy()
-    return (days - days.min()) / np.timedelta64(1, "D")
+    days = day_ordinals(table)
+    return days - days.min()
+
+
+def units(table: pd.DataFrame) -> pd.Series:
+    """What is independent: the plot, or the plant of which it is one view."""
+    return table["plant"].fillna(table["plot"])

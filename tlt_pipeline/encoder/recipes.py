@@ -6,14 +6,15 @@ from math import ceil, inf
 
 @dataclass(frozen=True)
 class Recipe:
-    tokens: int
-    """1 for the class token alone; 2 adds the mean of the patch tokens."""
-    standardise: bool
+    rich_features: bool
+    """The mean patch token and the tints beside the class token, and all standardised."""
+    balanced_losses: bool
+    """Absolute error and class-balanced cross-entropy, for the paper's squared error and one-hot BCE."""
+    pools_photos: bool
+    """A patch takes the mean answer of its photo's patches."""
+    drops_untold_heads: bool
+    """The map's encoder is not taught what cannot be told of unseen plots."""
     dropout: float
-    time_power: int
-    """2 for squared error; 1 for absolute error."""
-    class_loss_weight: float
-    balance_classes: bool
     learning_rate: float
     weight_decay: float
     one_cycle: bool
@@ -22,7 +23,7 @@ class Recipe:
     step_limits: tuple[float, float]
     umap_neighbours: int
     umap_min_dist: float
-    umap_starts_from_dates: bool
+    umap_starts_from_labels: bool
 
     def steps(self, crops: int) -> int:
         least, most = self.step_limits
@@ -31,12 +32,11 @@ class Recipe:
 
 RECIPES = {
     "paper": Recipe(
-        tokens=1,
-        standardise=False,
+        rich_features=False,
+        balanced_losses=False,
+        pools_photos=False,
+        drops_untold_heads=False,
         dropout=0,
-        time_power=2,
-        class_loss_weight=1,
-        balance_classes=False,
         learning_rate=0.005,
         weight_decay=0,
         one_cycle=False,
@@ -45,24 +45,23 @@ RECIPES = {
         step_limits=(1, inf),
         umap_neighbours=6,
         umap_min_dist=0.05,
-        umap_starts_from_dates=False,
+        umap_starts_from_labels=False,
     ),
     "tuned": Recipe(
-        tokens=2,
-        standardise=True,
+        rich_features=True,
+        balanced_losses=True,
+        pools_photos=True,
+        drops_untold_heads=True,
         dropout=0.2,
-        time_power=1,
-        class_loss_weight=0.3,
-        balance_classes=True,
         learning_rate=0.002,
         weight_decay=0.05,
         one_cycle=True,
         batch_size=128,
         epochs=30,
-        step_limits=(250, 1200),
+        step_limits=(250, 900),
         # More neighbours keep successive dates together on the map.
         umap_neighbours=30,
         umap_min_dist=0.3,
-        umap_starts_from_dates=True,
+        umap_starts_from_labels=True,
     ),
 }
