@@ -17,6 +17,8 @@ from tlt_pipeline.models.runtime import IMAGENET_MEAN, IMAGENET_STD, Runtime
 CROP_PX = 224
 
 Pooling = Callable[[torch.Tensor], tuple[torch.Tensor, torch.Tensor]]
+Loaded = tuple[Pooling, torch.nn.Module | None, Any, Any]
+"""With the last block's first layer norm, and the mean and spread of the pixels that the model expects."""
 
 
 class Backbone:
@@ -24,13 +26,15 @@ class Backbone:
         self.runtime = runtime
         config = json.loads((folder / "config.json").read_bytes())
         load = _load_timm if "pretrained_cfg" in config else _load_transformers
-        self._pool, self._mean, self._std = load(folder, config, runtime)
+        self._pool, self.last_norm, self._mean, self._std = load(folder, config, runtime)
+
+    def pooled(self, crops: Sequence[Pixels]) -> torch.Tensor:
+        """(n, 2, width): the model's own summary of each crop, then the mean of its patch tokens."""
+        return torch.stack(self._pool(self.runtime.normalised(crops, self._mean, self._std)), dim=1).float()
 
     @torch.inference_mode()
     def __call__(self, crops: Sequence[Pixels]) -> Floats:
-        """(n, 2, width) float32: the model's own summary of each crop, then the mean of its patch tokens."""
-        pooled = self._pool(self.runtime.normalised(crops, self._mean, self._std))
-        return np.asarray(torch.stack(pooled, dim=1).float().cpu())
+        return np.asarray(self.pooled(crops).cpu())
 
 
 class TokenMap:
@@ -53,13 +57,13 @@ def _timm_model(folder: Path, **options: int) -> Any:
     return timm.create_model(f"local-dir:{folder}", pretrained=True, num_classes=0, **options).eval()
 
 
-def _load_timm(folder: Path, config: dict[str, Any], runtime: Runtime) -> tuple[Pooling, Any, Any]:
+def _load_timm(folder: Path, config: dict[str, Any], runtime: Runtime) -> Loaded:
     options = {"img_size": CROP_PX} if config["architecture"].startswith("vit") else {}
     model = _timm_model(folder, **options)
-    statistics = config["pretrained_cfg"]["mean"], config["pretrained_cfg"]["std"]
+    rest = _last_norm(model), config["pretrained_cfg"]["mean"], config["pretrained_cfg"]["std"]
     if re.fullmatch(r"vit_(small|base|large)_patch14_(reg4_)?dinov2", config["architecture"]):
-        return Dinov2(model, runtime), *statistics
-    return partial(_pool_timm, model.to(runtime.device, runtime.dtype)), *statistics
+        return Dinov2(model, runtime), *rest
+    return partial(_pool_timm, model.to(runtime.device, runtime.dtype)), *rest
 
 
 def _pool_timm(model: Any, batch: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -68,7 +72,7 @@ def _pool_timm(model: Any, batch: torch.Tensor) -> tuple[torch.Tensor, torch.Ten
     return summary, tokens[:, model.num_prefix_tokens :].mean(dim=1) if tokens.ndim == 3 else summary
 
 
-def _load_transformers(folder: Path, config: dict[str, Any], runtime: Runtime) -> tuple[Pooling, Any, Any]:
+def _load_transformers(folder: Path, config: dict[str, Any], runtime: Runtime) -> Loaded:
     from tlt_pipeline.models.quiet import transformers
 
     model = transformers.AutoModel.from_pretrained(folder, dtype=runtime.dtype)
@@ -86,4 +90,10 @@ def _load_transformers(folder: Path, config: dict[str, Any], runtime: Runtime) -
 
     file = folder / "preprocessor_config.json"
     preprocessing = json.loads(file.read_bytes()) if file.exists() else {}
-    return pool, preprocessing.get("image_mean", IMAGENET_MEAN), preprocessing.get("image_std", IMAGENET_STD)
+    mean, std = preprocessing.get("image_mean", IMAGENET_MEAN), preprocessing.get("image_std", IMAGENET_STD)
+    return pool, _last_norm(model), mean, std
+
+
+def _last_norm(model: Any) -> torch.nn.Module | None:
+    norms = [norm for name, norm in model.named_modules() if name.endswith(("norm1", "layernorm_before"))]
+    return norms[-1] if norms else None

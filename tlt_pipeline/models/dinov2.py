@@ -15,7 +15,7 @@ class Dense:
     def __init__(self, linear: Any, runtime: Runtime, scale: Tensor | float = 1.0) -> None:
         self._weight = (linear.weight.T * scale).T.contiguous().to(runtime.device, runtime.dtype)
         self._bias = (linear.bias * scale).to(runtime.device, runtime.dtype)
-        if runtime.device.type == "cpu" and torch.backends.mkldnn.is_available():
+        if runtime.device.type == "cpu" and not runtime.gradients and torch.backends.mkldnn.is_available():
             self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, 256 * runtime.batch_size)
 
     def __call__(self, inputs: Tensor, gelu: bool = False) -> Tensor:

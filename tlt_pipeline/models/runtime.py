@@ -19,6 +19,8 @@ IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 class Runtime:
     device: torch.device
     dtype: torch.dtype
+    gradients: bool = False
+    """Whether gradients must pass through the model, which rules out the fastest kernels."""
 
     def __str__(self) -> str:
         return f"{self.device.type} {str(self.dtype).removeprefix('torch.')}"

@@ -1,6 +1,7 @@
 """The few sentences that open the report and close `tlt run`."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
@@ -8,13 +9,14 @@ from tlt_pipeline.photos.stage import used_photos
 from tlt_pipeline.report.risk_words import risk_findings
 from tlt_pipeline.schemas import rows_of
 from tlt_pipeline.season import Season
-from tlt_pipeline.wording import count, day_text
+from tlt_pipeline.wording import count, day_text, some_of
 
 SPLIT_WORDS = {
     "plot": "plots that it has not seen",
     "track": "berries that it has not seen",
     "date": "dates that it has not seen",
     "side": "the side of each photo that it has not seen",
+    "variety": "varieties that it has not seen",
 }
 MOST_PLOTS_NAMED = 4
 
@@ -25,6 +27,7 @@ def findings(season: Season) -> list[str]:
         *_ripeness(season),
         *risk_findings(season),
         *_growth(season.table("encoder", "metrics")),
+        *_leads(season.table("trajectories", "leads")),
     ]
 
 
@@ -71,12 +74,33 @@ def _ripeness(season: Season) -> Iterator[str]:
 
 
 def _growth(metrics: pd.DataFrame) -> Iterator[str]:
-    times = {(row.scale, row.split): row for row in rows_of(metrics[metrics["head"] == "time"])}
+    times = {(row.scale, row.split): row for row in rows_of(metrics[metrics["metric"] == "mae_days"])}
     for scale in ("patch", "berry"):
         # The hardest split that the season allows.
         if row := next((times[scale, split] for split in SPLIT_WORDS if (scale, split) in times), None):
             verdict = "" if row.value < row.baseline else ", so it cannot tell the date"
             yield (
-                f"Growth: on {SPLIT_WORDS[row.split]}, the model dates a {scale} with a mean error of "
+                f"Growth: on {SPLIT_WORDS[row.split]}, the model dates a {'photo' if scale == 'patch' and row.recipe == 'tuned' else scale} with a mean error of "
                 f"{row.value:.1f} days; a constant guess gives {row.baseline:.1f}{verdict}."
             )
+
+
+def _leads(leads: pd.DataFrame) -> Iterator[str]:
+    strays = rows_of(leads[leads["off_course"]])
+    if len(strays) > MOST_PLOTS_NAMED:
+        yield f"{count(len(strays), 'plot')} grow off their variety's course: {some_of(row.plot for row in strays)}."
+    elif strays:
+        yield from map(stray_words, strays)
+    elif compared := leads["lead_days"].count():
+        yield f"None of {count(compared, 'plot')} grows clearly ahead of its variety, or behind it."
+
+
+def stray_words(row: Any) -> str:
+    others = f"the other {row.variety} plots" if row.variety else "the other plots"
+    if row.reason == "unlike":
+        return f"{row.plot} looks unlike {others}, first on {day_text(row.date)}."
+    least, most = sorted(map(abs, (row.lead_days_low, row.lead_days_high)))
+    return (
+        f"{row.plot} grows about {count(round(abs(row.lead_days)), 'day')} ({least:.0f} to {most:.0f}) "
+        f"{'ahead of' if row.reason == 'ahead' else 'behind'} {others}, most clearly on {day_text(row.date)}."
+    )

@@ -1,66 +1,82 @@
-"""Charts of the map, and of the tracks and forecasts on it."""
+"""Charts of the map, of the tracks and forecasts on it, and of the plots' leads."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 
-from tlt_pipeline.report.charts import (
-    Colours,
-    chart,
-    date_axis,
-    day_numbers,
-    new_figure,
-    variety_legend,
-)
+from tlt_pipeline.imaging.types import Pixels
+from tlt_pipeline.report.charts import Colours, chart, date_axis, day_numbers, new_figure, variety_legend
 
 MOST_POINTS = 6000
 MOST_LINES = 60
+MOST_LEADS = 48
+THUMBNAIL_PT = 17
 
 
 @chart
 def map_by_date(points: pd.DataFrame) -> Figure:
     figure, axes = new_figure(5.4, 4.4)
-    points = points.sample(min(len(points), MOST_POINTS), random_state=0)
-    size = 5 if len(points) > 1000 else 14
-    dots = axes.scatter(points["map_x"], points["map_y"], size, day_numbers(points), lw=0, rasterized=True)
+    points = _some(points)
+    dots = axes.scatter(
+        points["map_x"], points["map_y"], _size(points), day_numbers(points), lw=0, rasterized=True
+    )
     date_axis(figure.colorbar(dots, location="bottom", label="Date", aspect=40).ax.xaxis)
     _map_axes(axes)
     return figure
 
 
 @chart
-def map_tracks(
-    points: pd.DataFrame, tracks: pd.DataFrame, rollouts: pd.DataFrame, colours: Colours
-) -> Figure:
+def map_by_variety(points: pd.DataFrame, rollouts: pd.DataFrame, colours: Colours) -> Figure:
     figure, axes = new_figure(5.4, 4.4)
-    points = points.sample(min(len(points), MOST_POINTS), random_state=0)
-    axes.scatter(points["map_x"], points["map_y"], 5, "#dddddd", lw=0, rasterized=True)
-    for rows in _some_subjects(tracks):
-        axes.plot(rows["map_x"], rows["map_y"], color=colours[rows["variety"].iloc[0]], lw=0.7, alpha=0.6)
+    points = _some(points)
+    tints = points["variety"].map(colours).tolist()
+    axes.scatter(points["map_x"], points["map_y"], _size(points), tints, lw=0, alpha=0.45, rasterized=True)
     for variety, rows in rollouts.groupby("variety"):
-        ends = {"marker": "o", "markevery": [-1]}
-        axes.plot(rows["map_x"], rows["map_y"], color=colours[str(variety)], lw=2.6, **ends)  # type: ignore[arg-type]
+        axes.plot(
+            rows["map_x"], rows["map_y"], color=colours[str(variety)], lw=2.2, marker="o", markevery=[-1]
+        )
     _map_axes(axes)
-    variety_legend(figure, tracks, colours)
+    variety_legend(figure, points, colours)
     return figure
 
 
 @chart
-def place_by_date(tracks: pd.DataFrame, forecasts: pd.DataFrame, colours: Colours) -> Figure:
-    figure = Figure((7.5, 4.6), layout="constrained")
-    subjects = _some_subjects(tracks)
+def map_of_berries(points: pd.DataFrame, thumbnails: Sequence[Pixels]) -> Figure:
+    """The thumbnails are RGBA, one for each point."""
+    figure, axes = new_figure(7.5, 4.8)
+    axes.scatter(points["map_x"], points["map_y"], 0)
+    for place, pixels in zip(points[["map_x", "map_y"]].to_numpy(), thumbnails, strict=True):
+        picture = OffsetImage(pixels, zoom=THUMBNAIL_PT / len(pixels))
+        axes.add_artist(AnnotationBbox(picture, tuple(place), frameon=False, pad=0))
+    _map_axes(axes)
+    return figure
+
+
+@chart
+def place_by_date(
+    tracks: pd.DataFrame, rollouts: pd.DataFrame, forecasts: pd.DataFrame, colours: Colours
+) -> Figure:
+    figure = Figure((7.5, 4.8), layout="constrained")
+    subjects = [rows for _, rows in tracks.fillna({"track": ""}).groupby(["plot", "track"])]
+    subjects = subjects[:: -(-len(subjects) // MOST_LINES)]
     ahead = dict(list(forecasts.fillna({"track": ""}).groupby(["plot", "track"])))
     for axes, axis in zip(figure.subplots(2, sharex=True), ("map_x", "map_y"), strict=True):
+        for variety, rows in rollouts.groupby("variety"):
+            colour, band = colours[str(variety)], (rows[f"{axis}_low"], rows[f"{axis}_high"])
+            axes.fill_between(day_numbers(rows), *band, color=colour, alpha=0.18, lw=0)
+            axes.plot(day_numbers(rows), rows[axis], color=colour, lw=2.2)
         for rows in subjects:
             colour = colours[rows["variety"].iloc[0]]
-            axes.plot(day_numbers(rows), rows[axis], color=colour, lw=1, marker=".", ms=3)
+            axes.plot(day_numbers(rows), rows[axis], color=colour, lw=0.6, marker=".", ms=2.5, alpha=0.7)
             if (future := ahead.get((rows["plot"].iloc[0], rows["track"].iloc[0]))) is not None:
                 line = pd.concat([rows.tail(1), future])
-                axes.plot(day_numbers(line), line[axis], color=colour, lw=1, ls="--")
-                band = future[f"{axis}_low"], future[f"{axis}_high"]
-                axes.fill_between(
-                    day_numbers(future), *band, color=colour, alpha=min(0.15, 0.8 / len(subjects)), lw=0
-                )
+                axes.plot(day_numbers(line), line[axis], color=colour, lw=0.8, ls="--")
+                band = future[f"{axis}_low"].iloc[-1], future[f"{axis}_high"].iloc[-1]
+                axes.vlines(day_numbers(future)[-1], *band, color=colour, lw=1.5, alpha=0.4)
         axes.set_ylabel(f"Map {axis[-1]} (no unit)")
     axes.set_xlabel("Date")
     date_axis(axes.xaxis)
@@ -68,9 +84,29 @@ def place_by_date(tracks: pd.DataFrame, forecasts: pd.DataFrame, colours: Colour
     return figure
 
 
-def _some_subjects(tracks: pd.DataFrame) -> list[pd.DataFrame]:
-    subjects = [rows for _, rows in tracks.fillna({"track": ""}).groupby(["plot", "track"])]
-    return subjects[:: -(-len(subjects) // MOST_LINES)]
+@chart
+def lead_chart(leads: pd.DataFrame, colours: Colours) -> Figure:
+    """Of many plots, those that are furthest from their variety."""
+    leads = leads.loc[leads["lead_days"].abs().nlargest(MOST_LEADS).index].sort_values("lead_days")
+    figure, axes = new_figure(6, 1.5 + 0.19 * len(leads))
+    rows, tints = np.arange(len(leads)), leads["variety"].map(colours).tolist()
+    axes.barh(rows, 2 * leads["band_days"], 1, -leads["band_days"], color="#ececec")
+    axes.axvline(0, color="#888888", lw=0.8)
+    axes.hlines(rows, leads["lead_days_low"], leads["lead_days_high"], tints, lw=1.4)
+    axes.scatter(leads["lead_days"], rows, np.where(leads["off_course"], 70, 22), tints, zorder=3)
+    axes.set_yticks(rows, leads["plot"].str[:30], fontsize=8)
+    axes.use_sticky_edges = False
+    axes.set(xlabel="Days ahead of its variety (+) or behind (-)", ylim=(-0.7, len(leads) - 0.3))
+    variety_legend(figure, leads, colours)
+    return figure
+
+
+def _some(points: pd.DataFrame) -> pd.DataFrame:
+    return points.sample(min(len(points), MOST_POINTS), random_state=0)
+
+
+def _size(points: pd.DataFrame) -> int:
+    return 5 if len(points) > 1000 else 14
 
 
 def _map_axes(axes: Axes) -> None:

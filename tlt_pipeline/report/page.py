@@ -1,13 +1,13 @@
 """Gather what the report shows, and fill its template."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import jinja2
+import pandas as pd
 
-from tlt_pipeline.encoder.crops import SCALES
-from tlt_pipeline.report import charts, growth_charts, pictures
+from tlt_pipeline.report import charts, pictures
 from tlt_pipeline.report.findings import SPLIT_WORDS, findings
+from tlt_pipeline.report.growth_section import growth_section
 from tlt_pipeline.report.ripeness_section import ripeness_section
 from tlt_pipeline.report.time_lapse import time_lapses
 from tlt_pipeline.results import library_versions
@@ -26,7 +26,7 @@ def render_page(season: Season) -> tuple[str, list[str]]:
     colours = charts.variety_colours(plots["variety"].dropna())
     photos, found = season.table("photos"), findings(season)
     settings = season.settings.model_dump(mode="json", exclude={"models_dir"})
-    html = _template().render(
+    html = template("report.html").render(
         season=season,
         findings=found,
         uncalibrated=bool((season.table("calibration")["status"] == "none").all()),
@@ -34,8 +34,8 @@ def render_page(season: Season) -> tuple[str, list[str]]:
         notes={name: summary.notes for name, summary in stages.items()},
         **ripeness_section(season, colours),
         filmstrips=pictures.filmstrips(season),
-        growth=list(_growth(season, colours)),
-        metrics=rows_of(season.table("encoder", "metrics")),
+        **growth_section(season, colours),
+        metrics=_main_scores(season.table("encoder", "metrics")),
         split_words=SPLIT_WORDS,
         time_lapses=time_lapses(season),
         patch_pictures=pictures.patch_pictures(season),
@@ -51,31 +51,18 @@ def render_page(season: Season) -> tuple[str, list[str]]:
     return html, found
 
 
-def _template() -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
     loader = jinja2.PackageLoader("tlt_pipeline.report")
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"day": day_text, "short_day": short_day, "of": count, "percent": "{:.0%}".format}
-    return environment.get_template("report.html")
+    return environment.get_template(name)
 
 
-def _growth(season: Season, colours: charts.Colours) -> Iterator[dict[str, Any]]:
-    tables = [
-        charts.named(season.table("trajectories", name)) for name in ("tracks", "rollouts", "forecasts")
-    ]
-    for scale in SCALES:
-        points, tracks, rollouts, forecasts = (
-            table[table["scale"] == scale] for table in (season.table("latent_map", "map_points"), *tables)
-        )
-        if len(points):
-            yield {
-                "scale": scale,
-                "crops": len(points),
-                "by_date": growth_charts.map_by_date(points),
-                "tracks": growth_charts.map_tracks(points, tracks, rollouts, colours),
-                "places": growth_charts.place_by_date(tracks, forecasts, colours),
-            }
+def _main_scores(metrics: pd.DataFrame) -> list[Any]:
+    main = metrics["metric"].isin(["mae_days", "accuracy", "agreement"]) | (metrics["head"] == "rot")
+    return rows_of(metrics[main])
 
 
 def _tallies(season: Season) -> dict[str, dict[str, int]]:
