@@ -131,7 +131,7 @@ def leads(work: Path) -> None:
 
 
 def next_year(work: Path) -> None:
-    """One simulated season's model on another, whole and from its first weeks; and a map two dates earlier."""
+    """One simulated season's model on another, whole and from its first weeks; and an earlier map."""
     first = run(season_folder("simulated", 0, work), work, "trajectories", 0)
     publish(first)
     named = {"training.model": first.name}

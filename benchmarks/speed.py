@@ -18,7 +18,6 @@ from PIL import Image
 
 from benchmarks.common import run_stages, scratch, show
 from tlt_pipeline.calibration.stage import calibrated_photos
-from tlt_pipeline.features import load_features
 from tlt_pipeline.imaging.types import Floats, Pixels
 from tlt_pipeline.models.quiet import transformers
 from tlt_pipeline.models.runtime import IMAGENET_MEAN, IMAGENET_STD, choose_runtime
@@ -63,7 +62,7 @@ def compare(folder: Path, data: Path) -> None:
         timed_patches += len(plain_script(model, folder / photo.path, grid.cells[fates == "kept"]))
         plain += time.perf_counter() - started
         true = torch.from_numpy(plain_features(model, cut_patches(season, photo)))
-        found = torch.from_numpy(load_features(season, photo.features_key)[:, 0]).float()
+        found = torch.from_numpy(season.store.read(photo.features_key)["features"][:, 0]).float()
         cosines += torch.cosine_similarity(true, found).tolist()
     patches = sum(photo.crops for photo in photos)
     plain *= patches / timed_patches

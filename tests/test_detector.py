@@ -120,7 +120,7 @@ def test_without_clicks_or_a_detector_it_says_how_to_make_them(folder):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("2019", "holds no detector"), ("no.safetensors", "no such file"), ("cut.safetensors", "damaged")],
+    [("2019", "holds no berry_detector"), ("no.safetensors", "no such file"), ("cut.safetensors", "damaged")],
 )
 def test_a_bad_name_is_refused(taught, folder, name, cause):
     drone_photo(folder)

@@ -94,7 +94,7 @@ def test_a_corrupt_photo_is_a_rejected_row(results):
 
 
 def test_both_branches_find_what_was_simulated(results):
-    metrics = table(results, "metrics").query("head == 'time' and scale == 'patch'").set_index("split")
+    metrics = table(results, "metrics").query("metric == 'mae_days' and scale == 'patch'").set_index("split")
     assert metrics.loc["plot", "value"] < metrics.loc["plot", "baseline"] / 2
     tracks = table(results, "tracks").query("scale == 'patch'").groupby("plot")["map_x"]
     assert (tracks.last() > tracks.first()).all()
@@ -126,6 +126,14 @@ def test_a_second_run_computes_nothing_and_loads_no_model(root, results, monkeyp
     assert all(file.read_bytes() == content for file, content in before.items())
     imported = set(re.findall(r"\| +(\w+)$", done.stderr, re.M))
     assert "dagster" in imported and not imported & {"torch", "matplotlib", "sklearn"}
+
+
+def test_the_papers_tables_come_from_cached_features_and_leave_the_report(root, results):
+    done = tlt("tables", "simulated", data=root / "data")
+    assert done.returncode == 0 and "features" not in done.stderr, done.stderr
+    rows = pd.read_csv(results / "paper_tables.csv")
+    assert set(rows["table"]) == set(range(2, 8)) and set(rows.dropna(subset="reason")["table"]) == {4, 6, 7}
+    assert "79.4%" in (results / "paper_tables.html").read_text() and (results / "report.html").exists()
 
 
 def test_dagster_shows_the_run_and_materializes_the_same_assets(root, first_run):
@@ -174,7 +182,7 @@ def test_one_photo_gets_a_report_that_says_what_is_missing(folder):
 def test_real_brassica_is_dated_within_a_week_on_a_held_out_plant(real, tmp_path):
     done = tlt("run", real / "seasons/brassica", data=tmp_path)
     assert done.returncode == 0, done.stderr
-    [error] = table(tmp_path / "results/brassica", "metrics").query("head == 'time' and split == 'plot'")[
-        "value"
-    ]
+    [error] = table(tmp_path / "results/brassica", "metrics").query(
+        "metric == 'mae_days' and split == 'plot'"
+    )["value"]
     assert error < 7

@@ -2,10 +2,14 @@ import numpy as np
 import pytest
 import timm
 import torch
-from photo_files import canopy, developed
+from photo_files import RED, canopy, developed, lay_berry
 
+from tlt_pipeline.encoder.grad_cam import GradCam
+from tlt_pipeline.encoder.network import Encoder
 from tlt_pipeline.features import in_batches
+from tlt_pipeline.imaging.tints import TINTS
 from tlt_pipeline.models.backbone import Backbone
+from tlt_pipeline.models.quiet import transformers
 from tlt_pipeline.models.runtime import Runtime, choose_runtime
 from tlt_pipeline.models.weights import hub_weights
 
@@ -31,6 +35,32 @@ def test_a_crops_features_do_not_depend_on_its_neighbours(backbone):
     [alone] = in_batches(backbone, [CROPS[3:4]])
     assert together.shape == (5, 2, 768)
     assert np.array_equal(together[3], alone[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "side"),
+    [("vit", "ViTModel", 14), ("siglip", "SiglipVisionModel", 14), ("swin", "SwinModel", 7)],
+)
+def test_other_backbones_are_normalised_and_pooled_as_their_makers_do(name, model, side):
+    folder = hub_weights(name, None).path
+    pixels = transformers.AutoImageProcessor.from_pretrained(folder)(list(CROPS[:2]), return_tensors="pt")
+    with torch.no_grad():
+        output = getattr(transformers, model).from_pretrained(folder)(**pixels)
+    true = output.last_hidden_state[:, 0] if name == "vit" else output.pooler_output
+    found = Backbone(folder, FULL_PRECISION)(CROPS[:2])
+    assert np.allclose(found[:, 0], true, atol=1e-3)
+    maps = GradCam(folder, Encoder(2 * found.shape[2] + TINTS, found.shape[2]))(CROPS[:2])
+    assert maps.shape == (2, side, side) and maps.std() > 0
+
+
+def test_grad_cam_finds_the_berry_that_makes_two_dates_differ():
+    ripe, encoder = canopy(0, (224, 224)), Encoder(768, 384)
+    lay_berry(ripe, (160, 60), 30, RED)
+    # An encoder that passes the features on, so that the answer does not hang on its training.
+    encoder.forward = lambda features: features[:, :768]
+    maps = GradCam(hub_weights("dinov2-small", None).path, encoder)(np.array([CROPS[0], developed(ripe)]))
+    row, column = np.unravel_index(maps[1].argmin(), (16, 16))
+    assert np.hypot(14 * column + 7 - 160, 14 * row + 7 - 60) < 35
 
 
 def test_a_corrected_variety_recomputes_no_features(folder):

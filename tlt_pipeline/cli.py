@@ -15,6 +15,7 @@ from tlt_pipeline.graph import UPSTREAM
 
 if TYPE_CHECKING:
     from tlt_pipeline.data_directory import DataDirectory
+    from tlt_pipeline.season import Season
 
 
 def _data_directory(context: click.Context, option: click.Parameter, root: Path) -> DataDirectory:
@@ -83,6 +84,37 @@ def scan(folder: str, data: DataDirectory, deep: bool, overrides: dict[str, Any]
 
 
 @tlt.command()
+@click.argument("season", metavar="FOLDER|SEASON")
+@data_option
+@click.option(
+    "--backbone",
+    multiple=True,
+    help="A backbone, or all for the paper's four. By default, those already run.",
+)
+@click.option(
+    "--withhold", multiple=True, metavar="A,B", help="Varieties to withhold together, for Tables 6 and 7."
+)
+@set_option
+def tables(
+    season: str,
+    data: DataDirectory,
+    backbone: tuple[str, ...],
+    withhold: tuple[str, ...],
+    overrides: dict[str, Any],
+) -> None:
+    """Make the time-lapse paper's Tables 2 to 7 for a season, beside the published figures."""
+    opened = _admit(data, data.locate(season), overrides)
+
+    from tlt_pipeline.defs.launch import launch, launch_paper_tables
+    from tlt_pipeline.results import PAPER_TABLES
+
+    if "encoder" not in opened.current_stages():
+        launch(data, opened.name, "encoder", overrides)
+    launch_paper_tables(data, opened.name, overrides, backbones=list(backbone), withhold=list(withhold))
+    click.echo(f"Tables: {opened.results_dir / PAPER_TABLES}")
+
+
+@tlt.command()
 @data_option
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
 def ui(data: DataDirectory, port: int) -> None:
@@ -109,13 +141,18 @@ def demo(data: DataDirectory, overrides: dict[str, Any]) -> None:
     _run_season(data, render_demo(data), "report", overrides)
 
 
-def _run_season(data: DataDirectory, folder: Path, until: str, overrides: dict[str, Any]) -> None:
+def _admit(data: DataDirectory, folder: Path, overrides: dict[str, Any]) -> Season:
+    """A wrong call is refused before the season is remembered, or Dagster is started."""
     from tlt_pipeline.photos.listing import list_photos
 
-    # A wrong call is refused before the season is remembered, or Dagster is started.
     list_photos(folder)
     season = data.open_folder(folder, overrides)
     data.remember(folder)
+    return season
+
+
+def _run_season(data: DataDirectory, folder: Path, until: str, overrides: dict[str, Any]) -> None:
+    season = _admit(data, folder, overrides)
 
     from tlt_pipeline.defs.launch import launch
     from tlt_pipeline.results import closing_lines

@@ -20,6 +20,7 @@ FORMAT = 1
 REPORT = "report.html"
 DETECTOR = "berry_detector.safetensors"
 GROWTH_MODEL = "growth_model.zip"
+PAPER_TABLES = "paper_tables.html"
 LAST_FULL_RUN = "last-full-run"
 LIBRARIES = (
     *("tlt-pipeline", "dagster", "torch", "timm", "transformers", "kornia", "opencv-python-headless"),
@@ -80,7 +81,8 @@ def named_result(season: Season, setting: str, name: str | None, result: str) ->
         if file.is_file():
             return file
     raise InputError(
-        f"{setting} is '{name}', but {results} holds no {result}. Run that season first, or give the file's path."
+        f"{setting} is '{name}', but {results} holds no {result}. "
+        "Run that season first, or give the file's path."
     )
 
 

@@ -1,4 +1,4 @@
-"""Run the season's job in this process, on the instance that the UI shows."""
+"""Run a season's job in this process, on the instance that the UI shows."""
 
 import sys
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ from filelock import Timeout
 from tlt_pipeline.data_directory import DataDirectory
 from tlt_pipeline.defs import JOB_NAME, defs
 from tlt_pipeline.defs.instance import open_instance, reusing_engines
+from tlt_pipeline.defs.paper_tables import paper_tables, score_paper_tables
 from tlt_pipeline.defs.partitions import PARTITION_TAG
 from tlt_pipeline.errors import PipelineError
 from tlt_pipeline.graph import leading_to
@@ -19,7 +20,25 @@ CLI_TAG = {"tlt/launched_by": "cli"}
 
 
 def launch(data: DataDirectory, name: str, until: str, overrides: Mapping[str, Any]) -> None:
-    """Raises what the stage that failed raised."""
+    selection = [dg.AssetKey(stage) for stage in leading_to(until)]
+    _execute(data, name, JOB_NAME, overrides, asset_selection=selection)
+
+
+def launch_paper_tables(
+    data: DataDirectory, name: str, overrides: Mapping[str, Any], **choices: list[str]
+) -> None:
+    _execute(data, name, paper_tables.name, overrides, ops={score_paper_tables.name: {"config": choices}})
+
+
+def _execute(
+    data: DataDirectory,
+    name: str,
+    job: str,
+    overrides: Mapping[str, Any],
+    ops: Any = None,
+    asset_selection: Any = None,
+) -> None:
+    """Raises what the step that failed raised."""
     lock = data.season_lock(name)
     try:
         lock.acquire(blocking=False)
@@ -29,12 +48,13 @@ def launch(data: DataDirectory, name: str, until: str, overrides: Mapping[str, A
     try:
         with reusing_engines(), open_instance(data) as instance:
             _fail_dead_runs(instance, name)
-            defs.resolve_job_def(JOB_NAME).execute_in_process(
+            defs.resolve_job_def(job).execute_in_process(
                 instance=instance,
                 partition_key=name,
-                asset_selection=[dg.AssetKey(stage) for stage in leading_to(until)],
+                asset_selection=asset_selection,
                 tags=CLI_TAG,
                 run_config={
+                    "ops": ops or {},
                     "resources": {"run": {"config": {"data": str(data.root), "settings": nested(overrides)}}},
                     "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
                 },

@@ -30,7 +30,7 @@ class SeasonRun:
 
     def materialize(self, stage: str) -> dg.MaterializeResult:
         """Run the stage. The run's last one also publishes, so a failed run leaves the old results."""
-        with _as_failure():
+        with as_failure():
             summary = self.season.run(stage, stage_function(stage))
             self.pending.discard(stage)
             if not self.pending:
@@ -58,7 +58,7 @@ def _launchpad_fields(section: BaseModel) -> Mapping[str, dg.Field]:
 
 
 @contextmanager
-def _as_failure() -> Iterator[None]:
+def as_failure() -> Iterator[None]:
     try:
         yield
     except (PipelineError, OSError) as error:
@@ -77,7 +77,7 @@ def season_run(context: dg.InitResourceContext) -> Iterator[SeasonRun]:
     assert run
     data = DataDirectory(Path(config["data"])) if "data" in config else default_data_directory()
     name = run.tags[PARTITION_TAG]
-    with _as_failure():
+    with as_failure():
         season = replace(data.season(name, config.get("settings", {})), run_id=run.run_id)
     with data.season_lock(name):
         yield SeasonRun(season, _planned_stages(context))

@@ -33,10 +33,10 @@ def list_crops(season: Season, scale: str, photos: pd.DataFrame | None = None) -
     return crops.merge(plots, on="plot", how="left")
 
 
-def crops_digest(season: Season, scale: str) -> str:
+def crops_digest(season: Season, scale: str, photos: pd.DataFrame | None = None) -> str:
     """Changes whenever `list_crops` would, and is much quicker."""
     tables = [
-        season.table(f"{scale}_features"),
+        season.table(f"{scale}_features") if photos is None else photos,
         season.table("photos", "plots")[["plot", "variety", "treatment", "plant"]],
     ]
     if scale == "berry":

@@ -22,11 +22,10 @@ MOST_CROPS, MOST_CROPS_TURNED = 30_000, 3000
 LEAST_CROPS = 12
 LEAST_GAIN = 0.25
 """Of the way from a constant guess to a perfect score."""
-_NEEDS = {
-    "patch": "There are no growth trajectories. They need photos of one plot on two dates or more, "
-    "with {} patches in all.",
-    "berry": "There are no berry trajectories. They need tracked berries on two dates or more, "
-    "seen {} times in all: give a click a track name, and it is followed through the season.",
+NEEDS = {
+    "patch": f"photos of one plot on two dates or more, with {LEAST_CROPS} patches in all.",
+    "berry": f"tracked berries on two dates or more, seen {LEAST_CROPS} times in all: "
+    "give a click a track name, and it is followed through the season.",
 }
 
 
@@ -57,18 +56,16 @@ def train_encoders(season: Season) -> Outcome:
     return outcome
 
 
-def too_little(scale: str, photos: pd.DataFrame) -> str | None:
-    """Why nothing can be learnt from a table of features, if so."""
-    # Where each plot has one date, telling the date would only be telling the plot.
-    if not (photos.groupby("plot")["date"].nunique() > 1).any() or photos["crops"].sum() < LEAST_CROPS:
-        return _NEEDS[scale].format(LEAST_CROPS)
-    return None
+def is_enough(photos: pd.DataFrame) -> bool:
+    """Where each plot has one date, telling the date would only be telling the plot."""
+    return bool((photos.groupby("plot")["date"].nunique() > 1).any() and photos["crops"].sum() >= LEAST_CROPS)
 
 
 def _fit(season: Season, scale: str) -> Record:
     training, skipped = season.settings.training, {"metrics": make_table("metrics")}
-    if reason := too_little(scale, season.table(f"{scale}_features")):
-        return skipped | {"notes": [reason]}
+    if not is_enough(season.table(f"{scale}_features")):
+        kind = "growth" if scale == "patch" else scale
+        return skipped | {"notes": [f"There are no {kind} trajectories. They need {NEEDS[scale]}"]}
     crops = sample_crops(list_crops(season, scale), MOST_CROPS, training.seed)
     heads, tests = list(Labels.of(crops, training.heads).values), splits(crops)
     if not heads:
@@ -128,6 +125,6 @@ def _confounded(crops: pd.DataFrame, head: str, scale: str) -> str | None:
         return None
     which = f"Each {head}" if alone == len(replicates) else f"{alone} of the {count(len(replicates), head)}"
     return (
-        f"{which} {'has' if alone in (1, len(replicates)) else 'have'} only one plot or plant at {scale} scale. "
-        f"There, telling the {head} may be no more than telling the plot."
+        f"{which} {'has' if alone in (1, len(replicates)) else 'have'} only one plot or plant "
+        f"at {scale} scale. There, telling the {head} may be no more than telling the plot."
     )

@@ -22,7 +22,7 @@ def lay_out(latents: Floats, crops: pd.DataFrame, recipe: Recipe, seed: int, by_
     upward = _upward(crops, time)
     start = "spectral"
     if recipe.umap_starts_from_labels and by_date:
-        # Varieties form islands, and from any other start each island's season runs in a direction of its own.
+        # Varieties form islands. From any other start, each island's season runs in a direction of its own.
         start = np.column_stack([time, upward])  # type: ignore[assignment]
     # Exact neighbours take a second. UMAP's own search would first compile for minutes.
     neighbours = min(recipe.umap_neighbours, len(latents) - 1)

@@ -90,7 +90,7 @@ def _compare(plot: Looks, variety: Sequence[Looks], pace: Pace) -> Comparison:
 
 
 def _unlike_from(plots: Sequence[Looks], compared: Sequence[Comparison]) -> list[float | None]:
-    """For each plot, the first of two dates running on which it is far further from its peers than others are."""
+    """For each plot, the first of two dates running on which it lies unusually far from its peers."""
     distances = np.log(pd.concat([one.distances for one in compared], axis=1, sort=True) + 1e-6)
     units = distances.notna().T.groupby([plot.unit for plot in plots]).any().sum()
     excess = distances.sub(distances.median(axis=1), axis=0)[units >= LEAST_UNITS_FOR_SCATTER]

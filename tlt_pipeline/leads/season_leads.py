@@ -4,7 +4,7 @@ from tlt_pipeline.errors import InputError
 from tlt_pipeline.leads.comparison import leads_table
 from tlt_pipeline.leads.looks import plot_looks
 from tlt_pipeline.leads.pace import LEAST_DATES, Pace
-from tlt_pipeline.names.spelling import natural_order, words
+from tlt_pipeline.names.spelling import find_spelling, natural_order
 from tlt_pipeline.schemas import make_table
 from tlt_pipeline.season import Season
 from tlt_pipeline.store import Record
@@ -24,7 +24,7 @@ def find_leads(season: Season, named_pace: Pace | None) -> Record:
     missing, alone = table["lead_days"].isna(), table["peers"] == 0
     causes = {
         "there is no other plot of the same variety to compare with": alone,
-        f"that needs {LEAST_DATES} dates shared with another plot, and growth that stands out from the light": ~alone,
+        f"that needs {LEAST_DATES} dates shared with a peer, and clear growth over them": ~alone,
     }
     notes = [
         f"No lead in days for {some_of(table.loc[missing & which, 'plot'])}: {cause}."
@@ -37,8 +37,7 @@ def find_leads(season: Season, named_pace: Pace | None) -> Record:
 def _check_variety(season: Season, varieties: list[str]) -> str | None:
     if not (name := season.settings.trajectories.check_variety):
         return None
-    for variety in varieties:
-        if words(variety) == words(name):
-            return variety
+    if variety := find_spelling(name, varieties):
+        return variety
     known = f"Give one of {some_of(varieties, 12)}" if varieties else "Name the plots' varieties in plots.csv"
     raise InputError(f"trajectories.check_variety is '{name}', but no plot of it has photos. {known}.")

@@ -33,7 +33,15 @@ class Weights:
 
 
 def hub_weights(name: str, models_dir: Path | None) -> Weights:
-    """A model by its short name, hub id or folder. A copy in `models_dir` comes first."""
+    """A model by its short name, hub id or folder."""
+    if weights := weights_on_disk(name, models_dir):
+        return weights
+    folder = _download_snapshot(repo := BACKBONES.get(name.lower(), name))
+    return Weights(repo, folder.name, folder)
+
+
+def weights_on_disk(name: str, models_dir: Path | None) -> Weights | None:
+    """A copy in `models_dir` comes first."""
     repo = BACKBONES.get(name.lower(), name)
     local = [Path(repo)] if Path(repo).is_absolute() else []
     local += [models_dir / repo, models_dir / Path(repo).name] if models_dir else []
@@ -46,8 +54,8 @@ def hub_weights(name: str, models_dir: Path | None) -> Weights:
         raise InputError(
             f"features.backbone cannot be '{name}'. Give {', '.join(BACKBONES)}, a hub id or a folder."
         )
-    folder = _cached_snapshot(repo) or _download_snapshot(repo)
-    return Weights(repo, folder.name, folder)
+    snapshot = _cached_snapshot(repo)
+    return Weights(repo, snapshot.name, snapshot) if snapshot else None
 
 
 def _is_complete(folder: Path) -> bool:

@@ -28,3 +28,7 @@ def usual_spellings(names: Iterable[str]) -> dict[str, str]:
     for name in sorted(counts, key=lambda name: (-counts[name], name.islower(), name.isupper(), name)):
         usual.setdefault(words(name), name)
     return {name: usual[words(name)] for name in counts}
+
+
+def find_spelling(name: str, known: Iterable[str]) -> str | None:
+    return next((spelling for spelling in known if words(spelling) == words(name)), None)

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from tlt_pipeline.encoder.recipes import RECIPES
 from tlt_pipeline.photos.stage import used_photos
 from tlt_pipeline.report.risk_words import risk_findings
 from tlt_pipeline.schemas import rows_of
@@ -23,7 +24,7 @@ MOST_PLOTS_NAMED = 4
 
 def findings(season: Season) -> list[str]:
     return [
-        _extent(season),
+        extent(season),
         *_ripeness(season),
         *risk_findings(season),
         *_growth(season.table("encoder", "metrics")),
@@ -42,7 +43,7 @@ def latest_ripeness(ripeness: pd.DataFrame) -> pd.DataFrame:
     return curves.groupby("plot").tail(1).sort_values("red_share", ascending=False, kind="stable")
 
 
-def _extent(season: Season) -> str:
+def extent(season: Season) -> str:
     photos = used_photos(season, "plot", "drone")
     if photos.empty:
         return "The season has only card photos."
@@ -79,8 +80,9 @@ def _growth(metrics: pd.DataFrame) -> Iterator[str]:
         # The hardest split that the season allows.
         if row := next((times[scale, split] for split in SPLIT_WORDS if (scale, split) in times), None):
             verdict = "" if row.value < row.baseline else ", so it cannot tell the date"
+            thing = "photo" if scale == "patch" and RECIPES[row.recipe].pools_photos else scale
             yield (
-                f"Growth: on {SPLIT_WORDS[row.split]}, the model dates a {'photo' if scale == 'patch' and row.recipe == 'tuned' else scale} with a mean error of "
+                f"Growth: on {SPLIT_WORDS[row.split]}, the model dates a {thing} with a mean error of "
                 f"{row.value:.1f} days; a constant guess gives {row.baseline:.1f}{verdict}."
             )
 
@@ -88,7 +90,8 @@ def _growth(metrics: pd.DataFrame) -> Iterator[str]:
 def _leads(leads: pd.DataFrame) -> Iterator[str]:
     strays = rows_of(leads[leads["off_course"]])
     if len(strays) > MOST_PLOTS_NAMED:
-        yield f"{count(len(strays), 'plot')} grow off their variety's course: {some_of(row.plot for row in strays)}."
+        names = some_of(row.plot for row in strays)
+        yield f"{count(len(strays), 'plot')} grow off their variety's course: {names}."
     elif strays:
         yield from map(stray_words, strays)
     elif compared := leads["lead_days"].count():

@@ -18,7 +18,8 @@ from tlt_pipeline.schemas import rows_of
 from tlt_pipeline.season import Season
 
 MOST_PAIRS = 3
-DIMMED = 0.2
+VEIL, SHOWN_FROM = 0.75, (0.7, 0.9)
+"""The veil lifts between these quantiles of a map."""
 
 
 def likeness_pictures(season: Season) -> list[dict[str, Any]]:
@@ -41,7 +42,7 @@ def likeness_pictures(season: Season) -> list[dict[str, Any]]:
         pair = np.array([cut_patches(season, by_path[crop.path])[crop.position] for crop in crops])
         if (maps := grad_cam(pair)) is not None:
             views = {"Photo": pair, "Alike": _lit(pair, maps), "Different": _lit(pair, -maps)}
-            pictures = {name: data_address(small_jpeg(np.hstack(list(both)))) for name, both in views.items()}
+            pictures = {name: _side_by_side(both) for name, both in views.items()}
             shown.append({"crops": crops, "pictures": pictures})
     return shown
 
@@ -63,7 +64,12 @@ def _same_ground(crops: pd.DataFrame) -> list[Any]:
 
 
 def _lit(pair: Pixels, maps: Floats) -> Pixels:
-    """Brightness, since the pictures' own red and green are what matters."""
+    """The rest is veiled, not tinted, since the pictures' own red and green are what matters."""
     heat = np.array([cv2.resize(one, pair.shape[1:3], interpolation=cv2.INTER_CUBIC) for one in maps])
-    heat = (heat / (np.quantile(abs(heat), 0.95) + 1e-30)).clip(0, 1)
-    return (pair * (DIMMED + (1 - DIMMED) * heat[..., None])).astype("u1")
+    low, high = np.quantile(heat, SHOWN_FROM, axis=(1, 2), keepdims=True)
+    veil = VEIL * (1 - ((heat - low) / (high - low + 1e-30)).clip(0, 1)[..., None])
+    return (pair + veil * (255 - pair)).astype("u1")
+
+
+def _side_by_side(pair: Pixels) -> str:
+    return data_address(small_jpeg(np.hstack([pair[0], np.full_like(pair[0][:, :8], 255), pair[1]])))

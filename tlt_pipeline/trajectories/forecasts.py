@@ -10,7 +10,7 @@ import pandas as pd
 
 from tlt_pipeline.encoder.labels import day_ordinals, units
 from tlt_pipeline.imaging.types import Floats
-from tlt_pipeline.names.spelling import words
+from tlt_pipeline.names.spelling import find_spelling
 from tlt_pipeline.schemas import make_table, rows_of
 from tlt_pipeline.store import Record
 from tlt_pipeline.trajectories import backtest, calendar
@@ -18,7 +18,7 @@ from tlt_pipeline.trajectories.course import LEAST_DATES, Course, departures, fi
 from tlt_pipeline.trajectories.states import POSITION, step_for, subject_states
 from tlt_pipeline.wording import count, some_of
 
-UNNAMED = ""
+UNNAMED, NO_VARIETY = "", "plots of no named variety"
 _BANDED = [f"{axis}{part}" for part in ("", "_low", "_high") for axis in POSITION]
 
 
@@ -48,14 +48,12 @@ def own_forecasts(points: pd.DataFrame, scale: str, horizon: int, seed: int) -> 
                 rows[rows["plot"].isin(unseen)], others, step, seed, len(varieties)
             )
     record, notes = _tables(states, courses, trials, scale, horizon, seed), []
-    if skipped := [name or "plots of no named variety" for name in varieties if name not in courses]:
+    if skipped := [name or NO_VARIETY for name in varieties if name not in courses]:
         notes.append(
-            f"No {scale}-scale forecast for {some_of(skipped)}: that needs more dates, {LEAST_DATES} at least."
+            f"No {scale}-scale forecast for {some_of(skipped)}: that needs {LEAST_DATES} dates or more."
         )
     if courses and record["backtest"].empty:
-        notes.append(
-            f"The {scale}-scale forecasts are not backtested: that needs more plots of one variety, or more dates."
-        )
+        notes.append(f"The {scale}-scale forecasts are not backtested: that needs more plots of a variety.")
     return record | {"notes": notes}
 
 
@@ -69,15 +67,15 @@ def named_forecasts(
         note = f"No {scale}-scale forecast: the named model's season had too few dates."
         return _tables(states, {}, [], scale, horizon, seed) | {"notes": [note]}
     varieties, notes = {str(name): rows for name, rows in states.groupby("variety")}, []
-    spellings = {words(name): name for name in known}
     courses = {}
     for name, rows in varieties.items():
-        like = spellings.get(words(name)) or calendar.nearest_variety(rows, known)
-        courses[name] = known[like]
-        if words(like) != words(name):
+        if (like := find_spelling(name, known)) is None:
+            like = calendar.nearest_variety(rows, known)
             notes.append(
-                f"{name or 'Each plot of no named variety'} is forecast like {like or 'the unnamed plots'} at {scale} scale, as the named model does not know it."
+                f"The named {scale} model does not know {name or NO_VARIETY}, "
+                f"and takes the course of {like or NO_VARIETY}."
             )
+        courses[name] = known[like]
     later = calendar.whole_years_later(states, courses)
     ahead = calendar.days_ahead(states.assign(day=states["day"] - later), courses)
     courses = {

@@ -1,4 +1,4 @@
-"""Where each plot or berry is on each date, and how fast it moves. Visits are uneven, so speeds are per day."""
+"""Where each plot or berry is on each date, and how fast it moves: per day, as visits are uneven."""
 
 import numpy as np
 import pandas as pd
