@@ -27,6 +27,7 @@ from tlt_pipeline.models.runtime import choose_runtime
 from tlt_pipeline.models.weights import hub_weights
 from tlt_pipeline.results import publish
 
+SEASONS = ("brassica", "meadow", "simulated")
 MIDSEASON_DATES, EARLY_DATES = 11, 3
 
 
@@ -35,16 +36,30 @@ def time(work: Path) -> None:
         run(season_folder(name, seed, work), work, "encoder", seed, **{"training.recipe": recipe})
         .table("encoder", "metrics")
         .assign(season=name)
-        for name, seed, recipe in product(("brassica", "meadow", "simulated"), SEEDS, RECIPES)
+        for name, seed, recipe in product(SEASONS, SEEDS, RECIPES)
     ]
     errors = pd.concat(tables).query("metric in ('mae_days', 'mae_days_alone')")
     means = errors.pivot_table("value", ["season", "split"], ["recipe", "metric"])
     table = means["tuned"].set_axis(["tuned", "tuned, each patch alone"], axis=1).ffill(axis=1)
     table.insert(0, "paper", means["paper", "mae_days"])
+    table.insert(1, "paper, time head alone", _time_head_alone(work))
     table["guess"] = errors.groupby(["season", "split"])["baseline"].mean()
-    ratios = np.log(table.div(table["paper"], axis=0)).groupby("season").mean().mean()
+    better = table[["paper", "paper, time head alone"]].min(axis=1)
+    ratios = np.log(table.div(better, axis=0)).groupby("season").mean().mean()
     show("Time: mean absolute error in days", table.reset_index())
-    show("Geometric mean of the ratio to the paper's recipe", [np.exp(ratios)])
+    show("Geometric mean of the ratio to the better of the paper's two", [np.exp(ratios)])
+
+
+def _time_head_alone(work: Path) -> pd.Series:
+    """The paper's recipe tells the date better without its other heads."""
+    settings = {"training.recipe": "paper", "training.heads": "time"}
+    tables = [
+        run(season_folder(name, seed, work), work, "encoder", seed, **settings)
+        .table("encoder", "metrics")
+        .assign(season=name)
+        for name, seed in product(SEASONS, SEEDS)
+    ]
+    return pd.concat(tables).query("metric == 'mae_days'").groupby(["season", "split"])["value"].mean()
 
 
 def heads(work: Path) -> None:

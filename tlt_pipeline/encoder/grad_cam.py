@@ -40,7 +40,7 @@ class GradCam:
             pooled = self._backbone.pooled(list(pair)).flatten(1)
         latents = self._encoder(torch.cat([pooled, torch.from_numpy(tint_shares(pair))], dim=1))
         gradients = torch.autograd.grad(
-            torch.cosine_similarity(*latents, dim=0), seen, materialize_grads=True
+            torch.cosine_similarity(latents[0], latents[1], dim=0), seen, materialize_grads=True
         )
         # Class and register tokens come first, and are fewer than a row of patch tokens.
         side = math.isqrt(seen[0].flatten(1, -2).shape[1])

@@ -91,7 +91,7 @@ def _compare(plot: Looks, variety: Sequence[Looks], pace: Pace) -> Comparison:
 
 def _unlike_from(plots: Sequence[Looks], compared: Sequence[Comparison]) -> list[float | None]:
     """For each plot, the first of two dates running on which it lies unusually far from its peers."""
-    distances = np.log(pd.concat([one.distances for one in compared], axis=1, sort=True) + 1e-6)
+    distances = (pd.concat([one.distances for one in compared], axis=1, sort=True) + 1e-6).apply(np.log)
     units = distances.notna().T.groupby([plot.unit for plot in plots]).any().sum()
     excess = distances.sub(distances.median(axis=1), axis=0)[units >= LEAST_UNITS_FOR_SCATTER]
     limit = max(np.log(UNLIKE_RATIO), UNLIKE_SPREADS * 1.4826 * excess.abs().stack().median())

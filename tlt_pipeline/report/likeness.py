@@ -53,7 +53,7 @@ def _two_photos(season: Season, photos: pd.DataFrame) -> pd.DataFrame:
     wanted = [day.toordinal() for day in named] if named else (days.min(), days.max())
     first = abs(days - wanted[0]).argmin()
     second = np.where(days == days[first], np.inf, abs(days - wanted[1])).argmin()
-    return photos.iloc[[first, second]]
+    return photos.iloc[np.array([first, second])]
 
 
 def _same_ground(crops: pd.DataFrame) -> list[Any]:

@@ -98,5 +98,7 @@ def fit_course(states: pd.DataFrame, others: pd.DataFrame, step_days: float, see
     moves = offsets.dropna(subset=VELOCITY)
     if states["day"].nunique() < LEAST_DATES or len(moves) < LEAST_MOVES:
         return None
-    flow = Flow.fit(moves[POSITION].to_numpy(), moves[VELOCITY].to_numpy() * step_days, seed)
+    flow = Flow.fit(
+        moves[POSITION].to_numpy(), moves[VELOCITY].to_numpy() * step_days, moves["unit"].nunique(), seed
+    )
     return Course(Track.through(states), np.quantile(offsets[POSITION], BAND, axis=0), flow, step_days)

@@ -10,6 +10,8 @@ from tlt_pipeline.imaging.types import Floats
 MOST_COMPONENTS = 20
 MOVES_PER_COMPONENT = 100
 MOST_MOVES = 2000
+PRIOR_PERSISTENCE, PRIOR_UNITS = 0.4, 8
+"""Before any data, this share of an offset is expected to last. That belief counts as so many plots."""
 
 
 @dataclass(frozen=True)
@@ -20,17 +22,25 @@ class Flow:
     covariances: Floats
 
     @classmethod
-    def fit(cls, positions: Floats, moves: Floats, seed: int) -> "Flow":
-        """Both are (n, 2)."""
+    def fit(cls, positions: Floats, moves: Floats, units: int, seed: int) -> "Flow":
+        """Both are (n, 2), about a track that is at 0, and come from so many independent plots."""
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.mixture import BayesianGaussianMixture
 
         rows = np.random.default_rng(seed).permutation(np.hstack([positions, moves]))[:MOST_MOVES]
-        components = int(np.clip(len(rows) // MOVES_PER_COMPONENT, 1, MOST_COMPONENTS))
-        # The library's prior is as wide as all the data, which blurs every component into one.
-        prior = np.diag(rows.var(axis=0) / components + 1e-6)
+        components = int(np.clip(min(len(rows) // MOVES_PER_COMPONENT, units // 2), 1, MOST_COMPONENTS))
+        # One plot's moves repeat each other, so the prior is weighed against the plots, and not the moves.
+        # They are measured against each other, so two plots are one piece of evidence.
+        weight = max(4, len(rows) / components * PRIOR_UNITS / max(1, units - 1))
+        spread = np.diag(np.mean(np.vstack([positions, positions + moves]) ** 2, axis=0) + 1e-6)
+        fading = 1 - PRIOR_PERSISTENCE
         mixture = BayesianGaussianMixture(
-            n_components=components, covariance_prior=prior, mean_precision_prior=0.01, random_state=seed
+            n_components=components,
+            mean_prior=np.zeros(4),
+            mean_precision_prior=weight,
+            covariance_prior=weight * np.kron([[1, -fading], [-fading, 2 * fading]], spread),
+            degrees_of_freedom_prior=weight,
+            random_state=seed,
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             mixture.fit(rows)

@@ -39,7 +39,8 @@ def own_forecasts(points: pd.DataFrame, scale: str, horizon: int, seed: int) -> 
     step = step_for(points["day"], horizon)
     states, unseen = subject_states(points, step), points.dropna(subset="unseen_x")["plot"]
     varieties = {str(name): rows for name, rows in states.groupby("variety")}
-    every, courses, trials = pd.concat(map(departures, varieties.values())), {}, []
+    every, courses = pd.concat(map(departures, varieties.values())), {}
+    trials: list[Any] = []
     for name, rows in varieties.items():
         others = every[every["variety"] != name]
         if course := fit_course(rows, others, step, seed):
@@ -122,7 +123,7 @@ def _tables(
             | {"days_ahead": days, "beyond_season": latest.day + days > course.track.days[-1]}
             for days, row in enumerate(_dated(latest.day + ahead, places), 1)
         ]
-    tables = {
+    tables: dict[str, Any] = {
         "tracks": states.round(dict.fromkeys(POSITION, 4)),
         "rollouts": rollouts,
         "forecasts": forecasts,

@@ -23,7 +23,7 @@ def subject_states(points: pd.DataFrame, step_days: float) -> pd.DataFrame:
         on="wanted",
         by="subject",
         direction="nearest",
-        tolerance=0.49 * step_days,
+        tolerance=0.49 * step_days,  # type: ignore[arg-type]
         suffixes=("", "_later"),
     )
     later = [f"{axis}_later" for axis in POSITION]
