@@ -1,6 +1,7 @@
 """Score the encoder on each split, and train the one that the map uses on every crop."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -73,13 +74,12 @@ def _fit(season: Season, scale: str) -> Record:
         return skipped | {
             "notes": [f"There is no {scale} map: training.heads is {wanted}, which does not vary."]
         }
+    from tlt_pipeline.encoder.descent import side_by_side
     from tlt_pipeline.encoder.trial import Trial
 
     trial = Trial(scale, crops, load_crops(season, crops), RECIPES[training.recipe], training.seed)
     models = trial.train(heads, tests)
     rows = [row | {"split": split} for split in tests for row in trial.score(models[split], tests[split])]
-    if "variety" in tests and crops.loc[tests["variety"][0], "variety"].nunique() > 1:
-        rows.append(trial.agreement(tests["variety"][0]) | {"split": "variety"})
     notes = [_confounded(crops, head, scale) for head in ("variety", "treatment") if head in heads]
     if trial.recipe.drops_untold_heads and (untold := _untold(rows)) and set(heads) - set(untold):
         heads = [head for head in heads if head not in untold]
@@ -87,7 +87,12 @@ def _fit(season: Season, scale: str) -> Record:
             f"On plots that it has not seen, the {scale} model cannot tell the {' or '.join(untold)}, "
             "so the map is not sorted by that."
         )
-    models |= trial.train(heads, {"all": [np.zeros(len(crops), bool)]})
+    last_fits: list[Any] = [partial(trial.train, heads, {"all": [np.zeros(len(crops), bool)]})]
+    if "variety" in tests and crops.loc[tests["variety"][0], "variety"].nunique() > 1:
+        last_fits.append(partial(trial.agreement, tests["variety"][0]))
+    final, *agreement = side_by_side(lambda fit: fit(), last_fits)
+    models |= final
+    rows += [row | {"split": "variety"} for row in agreement]
     return {
         "metrics": make_table("metrics", [row | {"scale": scale, "recipe": training.recipe} for row in rows]),
         "model": models["all"][0].encoder.to_bytes(),
