@@ -8,8 +8,8 @@ from tlt_pipeline.season import Season
 from tlt_pipeline.simulate import Design, render_season
 
 SEEDS = (0, 1, 2)
-FIRST_SIMULATED_SEED = 101
-"""Seed 21 chose the settings."""
+FIRST_SIMULATED_SEED = 104
+"""Seeds 21 and 101 to 103 chose the settings."""
 LEAD_DAYS = 7
 
 

@@ -18,10 +18,10 @@ from tlt_pipeline.season import Outcome, Season
 from tlt_pipeline.store import Record, digest
 from tlt_pipeline.wording import count
 
-VERSION = 2
+VERSION = 3
 MOST_CROPS, MOST_CROPS_TURNED = 30_000, 3000
 LEAST_CROPS = 12
-LEAST_GAIN = 0.25
+LEAST_GAIN = 0.5
 """Of the way from a constant guess to a perfect score."""
 NEEDS = {
     "patch": f"photos of one plot on two dates or more, with {LEAST_CROPS} patches in all.",

@@ -19,7 +19,7 @@ from tlt_pipeline.trajectories.smoothing import local_lines, usual_gap
 
 AXES, MOST_ROWS = 20, 1500
 LEAST_DATES = 6
-WIDTHS_IN_GAPS, WIDTHS_IN_SEASONS = np.array([1.5, 0.3]), np.array([1 / 6, 1 / 16])
+WIDTHS_IN_GAPS, WIDTHS_IN_SEASONS = np.array([1, 0.3]), np.array([1 / 6, 1 / 16])
 NOISE_FLOOR = 1
 LEAST_AGREEMENT = 0.25
 
