@@ -1,19 +1,18 @@
 """The `tlt` command and Dagster, on a small simulated season and on real ones."""
 
 import json
-import os
 import re
-import subprocess
-import sys
 from html.parser import HTMLParser
 
 import dagster as dg
 import pandas as pd
 import pytest
+from commands import tlt
 
 from tlt_pipeline.data_directory import DataDirectory
-from tlt_pipeline.defs import JOB_NAME, defs
+from tlt_pipeline.defs import defs
 from tlt_pipeline.defs.instance import open_instance
+from tlt_pipeline.defs.jobs import JOB_NAME
 from tlt_pipeline.demo import keep_one_click_per_track
 from tlt_pipeline.graph import UPSTREAM
 from tlt_pipeline.simulate import Design, render_season
@@ -30,13 +29,6 @@ DESIGN = Design(
     tracked_plots=2,
 )
 HOSTILE = "=1+1 <b>$x^$"
-
-
-def tlt(*arguments, data):
-    command = [sys.executable, "-m", "tlt_pipeline", *map(str, arguments), "--data", str(data)]
-    if "TLT_MODELS_DIR" in os.environ:
-        command += ["--set", f"models_dir={os.environ['TLT_MODELS_DIR']}"]
-    return subprocess.run(command, capture_output=True, text=True)
 
 
 def listing(folder):

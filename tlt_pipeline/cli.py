@@ -5,12 +5,15 @@ import gc
 import os
 import signal
 import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from tlt_pipeline.errors import InputError, PipelineError
+from tlt_pipeline.errors import InputError, PipelineError, explain
 from tlt_pipeline.graph import UPSTREAM
 
 if TYPE_CHECKING:
@@ -62,12 +65,35 @@ def tlt() -> None:
 @set_option
 def run(seasons: tuple[str, ...], data: DataDirectory, until: str, overrides: dict[str, Any]) -> None:
     """Process each season, and write its report. Only what has changed is computed."""
-    statuses = [0]
-    for season in seasons:
+    from tlt_pipeline.results import named_seasons
+    from tlt_pipeline.standing import running_order
+
+    statuses, admitted = [0], {}
+
+    @contextmanager
+    def carrying_on() -> Iterator[None]:
         try:
-            _run_season(data, data.locate(season), until, overrides)
+            yield
         except (PipelineError, OSError) as error:
             statuses.append(_explain(error))
+        except Exception:
+            # A fault of ours in one season must not stop the others either.
+            traceback.print_exc()
+            statuses.append(1)
+
+    for given in seasons:
+        with carrying_on():
+            season = _admit(data, data.locate(given), overrides)
+            admitted[season.name] = season
+    order = list(admitted)
+    # Seasons that name each other are refused by their own runs.
+    with suppress(InputError):
+        order = running_order({name: named_seasons(season) for name, season in admitted.items()})
+    for name in order:
+        if len(seasons) > 1:
+            click.echo(f"Season {name}", err=True)
+        with carrying_on():
+            _run_season(data, admitted[name], until, overrides)
     sys.exit(1 if 1 in statuses else max(statuses))
 
 
@@ -116,12 +142,24 @@ def tables(
 
 @tlt.command()
 @data_option
-@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
-def ui(data: DataDirectory, port: int) -> None:
-    """Serve Dagster's UI on this computer, with the seasons and runs of `tlt run`."""
+@click.option("--port", type=click.IntRange(1, 65534), default=3000, show_default=True)
+@click.option(
+    "--settle",
+    type=click.FloatRange(0),
+    metavar="SECONDS",
+    help="How long a season's files must rest before it is run (30).",
+)
+def ui(data: DataDirectory, port: int, settle: float | None) -> None:
+    """Serve Dagster's UI on this computer, and run each season when its files change."""
+    import subprocess
+
+    from tlt_pipeline import report_server
     from tlt_pipeline.defs.instance import open_instance
 
     open_instance(data).dispose()
+    (data.dagster_home / report_server.PORT_FILE).write_text(str(port + 1))
+    subprocess.Popen([sys.executable, "-m", report_server.__name__, data.root / "results", str(port + 1)])
+    os.environ.update({} if settle is None else {"TLT_SETTLE_SECONDS": str(settle)})
     click.echo(f"Open http://127.0.0.1:{port} in a browser. Ctrl+C stops the server.")
     os.environ.update(DAGSTER_HOME=str(data.dagster_home), TLT_DATA=str(data.root))
     options = ["-m", "tlt_pipeline.defs", "-h", "127.0.0.1", "-p", str(port), "--log-level", "warning"]
@@ -138,7 +176,42 @@ def demo(data: DataDirectory, overrides: dict[str, Any]) -> None:
     """Render a simulated season, run it, and print the report's path."""
     from tlt_pipeline.demo import render_demo
 
-    _run_season(data, render_demo(data), "report", overrides)
+    _run_season(data, _admit(data, render_demo(data), overrides), "report", overrides)
+
+
+@tlt.command()
+@data_option
+def status(data: DataDirectory) -> None:
+    """Show each season, its last runs, whether it is stale, and the disk that is used."""
+    from tlt_pipeline.housekeeping import status_lines
+
+    click.echo("\n".join(status_lines(data)))
+
+
+@tlt.command()
+@data_option
+@click.option("--dry-run", is_flag=True, help="Only say how much would be removed.")
+def prune(data: DataDirectory, dry_run: bool) -> None:
+    """Free the store of what no season's results rest on. Nothing that you made is touched."""
+    from tlt_pipeline import housekeeping
+
+    click.echo(housekeeping.prune(data, dry_run))
+
+
+@tlt.command()
+@data_option
+@click.option(
+    "--backbone", multiple=True, help="A backbone, or all for the paper's four. By default, that of tlt.toml."
+)
+@click.option(
+    "--to", type=click.Path(file_okay=False, path_type=Path), help="Also copy them here, as a models_dir."
+)
+def fetch(data: DataDirectory, backbone: tuple[str, ...], to: Path | None) -> None:
+    """Download the models' weights, so that runs need no network."""
+    from tlt_pipeline import housekeeping
+
+    for line in housekeeping.fetch(data, backbone, to):
+        click.echo(line)
 
 
 def _admit(data: DataDirectory, folder: Path, overrides: dict[str, Any]) -> Season:
@@ -151,9 +224,7 @@ def _admit(data: DataDirectory, folder: Path, overrides: dict[str, Any]) -> Seas
     return season
 
 
-def _run_season(data: DataDirectory, folder: Path, until: str, overrides: dict[str, Any]) -> None:
-    season = _admit(data, folder, overrides)
-
+def _run_season(data: DataDirectory, season: Season, until: str, overrides: dict[str, Any]) -> None:
     from tlt_pipeline.defs.launch import launch
     from tlt_pipeline.results import closing_lines
 
@@ -163,7 +234,7 @@ def _run_season(data: DataDirectory, folder: Path, until: str, overrides: dict[s
 
 def _explain(error: Exception) -> int:
     """Print the cause on one line, and return the exit status."""
-    click.echo(f"Error: {error}", err=True)
+    click.echo(f"Error: {explain(error)}", err=True)
     return 2 if isinstance(error, InputError) else 1
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import BaseFileLock, FileLock
+from filelock import BaseFileLock, FileLock, Timeout
 
 from tlt_pipeline.errors import InputError
 from tlt_pipeline.season import Season
@@ -34,6 +34,16 @@ class DataDirectory:
     def season_lock(self, name: str) -> BaseFileLock:
         return self.lock(f"season-{name}")
 
+    @staticmethod
+    def is_held(lock: BaseFileLock) -> bool:
+        if lock.is_locked:
+            return True
+        try:
+            with lock.acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+
     def seasons(self) -> dict[str, Path]:
         """Each season's folder by name: those remembered, and those under `seasons/`."""
         inside = {path.name: path for path in sorted(self.root.glob("seasons/[!.]*")) if path.is_dir()}
@@ -47,6 +57,8 @@ class DataDirectory:
         folder = Path(os.path.abspath(Path(folder_or_name).expanduser()))  # noqa: PTH100
         if not folder.is_dir():
             folder = self.seasons().get(folder_or_name, folder)
+        if not folder.is_dir() and folder in self.seasons().values():
+            raise InputError(f"{folder} is missing. Mount its disk, or run the season from where it is now.")
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder. Give a folder of photos, or a known season's name.")
         if self.root.resolve().is_relative_to(folder.resolve()):

@@ -1,5 +1,6 @@
 """Errors whose message is written for the user."""
 
+import errno
 from pathlib import Path
 
 
@@ -19,4 +20,20 @@ class PhotoError(PipelineError):
         self.file, self.reason, self.lasting = file, reason, lasting
 
     def __str__(self) -> str:
-        return f"{self.file}: {self.reason}."
+        return f"{self.file}: {self.reason}." + ("" if self.lasting else " Run again: finished work is kept.")
+
+
+NO_GPU_MEMORY = "The GPU has too little free memory. Stop what else uses it, or set device to cpu."
+FULL_DISK = "The disk is full. Free some space (`tlt prune` helps), and run again: finished work is kept."
+
+
+def explain(error: BaseException) -> str:
+    """The cause, on one line."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return FULL_DISK
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}. Run again when that is mended: finished work is kept."
+    # By name, since importing torch takes seconds.
+    if type(error).__name__ == "OutOfMemoryError":
+        return NO_GPU_MEMORY
+    return str(error) if isinstance(error, PipelineError | OSError) else f"{type(error).__name__}: {error}"

@@ -1,7 +1,7 @@
 """The `patch_features` and `berry_features` stages: the frozen backbone sees each crop once."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import batched
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from tlt_pipeline.calibration.stage import calibrated_photos
 from tlt_pipeline.growth_model import named_model
 from tlt_pipeline.imaging.tints import tint_shares
 from tlt_pipeline.imaging.types import Floats, Pixels
+from tlt_pipeline.models.loaded import once
 from tlt_pipeline.models.weights import Weights, hub_weights
 from tlt_pipeline.parallel import map_ahead, progress
 from tlt_pipeline.patches.stage import cut_patches
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from tlt_pipeline.models.backbone import Backbone
 
 VERSION = TINTS_VERSION = 1
+PHOTOS_PER_TASK = 8
 
 
 def embed_patches(season: Season) -> Outcome:
@@ -89,23 +91,40 @@ def _embed(
     )
     missing = [photo for photo in rows_of(photos) if not season.store.has(photo.features_key)]
     computed = sum(photo.crops for photo in missing)
-    if missing:
-        from tlt_pipeline.models.backbone import Backbone
-        from tlt_pipeline.models.runtime import choose_runtime
-
-        def cut_once(photo: Any) -> Pixels:
-            season.store.put(photo.tints_key, {"tints": tint_shares(crops := cut(photo))})
-            return crops
-
-        backbone = Backbone(weights.path, choose_runtime(season.settings.device))
-        embedded = in_batches(backbone, map_ahead(cut_once, missing))
-        with progress(stage, computed, unit) as bar:
-            for photo, features in zip(missing, embedded, strict=True):
-                season.store.put(photo.features_key, {"features": features.astype(np.float16)})
-                bar.update(photo.crops)
+    # Here, batches run across all the photos. A worker is given a few at a time.
+    size = PHOTOS_PER_TASK if season.settings.scheduler else max(1, len(missing))
+    with progress(stage, computed, unit) as bar:
+        embed = partial(_embed_photos, season, weights, cut, int if season.settings.scheduler else bar.update)
+        for crops in season.map(embed, list(batched(missing, size)), gpu=True, locally=map):
+            bar.update(crops * bool(season.settings.scheduler))
     by_key = {photo.tints_key: photo for photo in rows_of(photos)}
     season.fill("tints", by_key, lambda photo: {"tints": tint_shares(cut(photo))})
     tables = {stage: make_table(stage, photos)}
     return Outcome(
         computed, int(photos["crops"].sum()) - computed, tables, models={weights.name: weights.revision}
     )
+
+
+def _embed_photos(
+    season: Season,
+    weights: Weights,
+    cut: Callable[[Any], Pixels],
+    on_crops: Callable[[int], Any],
+    photos: Sequence[Any],
+) -> int:
+    def cut_once(photo: Any) -> Pixels:
+        season.store.put(photo.tints_key, {"tints": tint_shares(crops := cut(photo))})
+        return crops
+
+    backbone = once(_load_backbone, weights, season.settings.device)
+    for photo, features in zip(photos, in_batches(backbone, map_ahead(cut_once, photos)), strict=True):
+        season.store.put(photo.features_key, {"features": features.astype(np.float16)})
+        on_crops(photo.crops)
+    return sum(photo.crops for photo in photos)
+
+
+def _load_backbone(weights: Weights, device: str) -> "Backbone":
+    from tlt_pipeline.models.backbone import Backbone
+    from tlt_pipeline.models.runtime import choose_runtime
+
+    return Backbone(weights.path, choose_runtime(device))

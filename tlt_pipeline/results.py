@@ -11,10 +11,12 @@ from typing import Any
 import pandas as pd
 
 from tlt_pipeline.errors import InputError
+from tlt_pipeline.folder_swap import exchange
 from tlt_pipeline.graph import leading_to
 from tlt_pipeline.schemas import TABLE_NAMES, published_columns
 from tlt_pipeline.season import Season, Summary
 from tlt_pipeline.settings import MODEL_SUFFIXES
+from tlt_pipeline.store import write_atomically
 
 FORMAT = 1
 REPORT = "report.html"
@@ -44,7 +46,7 @@ def publish(season: Season) -> None:
             table.to_csv(
                 new / "tables" / f"{name}.csv", index=False, float_format="%.10g", lineterminator="\n"
             )
-    (new / "run.json").write_text(json.dumps(_describe_run(season, stages), indent=2))
+    (new / "run.json").write_bytes(_run_json(season, stages))
     if key := "berry_detector" in stages and stages["berry_detector"].facts.get("detector"):
         (new / DETECTOR).write_bytes(season.store.read(key, "weights")["weights"])
     if key := "trajectories" in stages and stages["trajectories"].facts.get("model"):
@@ -60,9 +62,46 @@ def publish(season: Season) -> None:
             if (full / name).exists():
                 shutil.copy2(full / name, new / LAST_FULL_RUN / name)
     if target.exists():
+        new.rename(old)
+        if exchange(old, target):
+            return _finish_swap(target, old)
+        old.rename(new)
         target.rename(old)
     new.rename(target)
     _finish_swap(target, old)
+
+
+def note_idle_run(season: Season) -> None:
+    """After a run with nothing to do, only run.json is new."""
+    write_atomically(season.results_dir / "run.json", _run_json(season, season.current_stages()))
+
+
+def own_results() -> set[str]:
+    """Those that stay as they are until something is computed."""
+    return _OURS - {"run.json"}
+
+
+def named_seasons(season: Season) -> list[str]:
+    """Those whose models this one names."""
+    return sorted(
+        {
+            name
+            for setting, name, _ in _named(season)
+            if name and name != season.name and not name.lower().endswith(MODEL_SUFFIXES[setting])
+        }
+    )
+
+
+def named_files(season: Season) -> list[Path]:
+    return [file for named in _named(season) if (file := named_result(season, *named))]
+
+
+def _named(season: Season) -> list[tuple[str, str | None, str]]:
+    settings = season.settings
+    return [
+        ("detector.model", settings.detector.model, DETECTOR),
+        ("training.model", settings.training.model, GROWTH_MODEL),
+    ]
 
 
 def named_result(season: Season, setting: str, name: str | None, result: str) -> Path | None:
@@ -124,11 +163,14 @@ def _finish_swap(target: Path, old: Path) -> None:
     shutil.rmtree(old)
 
 
+def _run_json(season: Season, stages: Mapping[str, Summary]) -> bytes:
+    return json.dumps(_describe_run(season, stages), indent=2).encode()
+
+
 def _describe_run(season: Season, stages: Mapping[str, Summary]) -> dict[str, Any]:
     def counts(summary: Summary) -> dict[str, float]:
-        if summary.run_id == season.run_id:
-            return {"computed": summary.computed, "reused": summary.reused, "seconds": summary.seconds}
-        return {"computed": 0, "reused": summary.computed + summary.reused, "seconds": 0}
+        summary = summary if summary.run_id == season.run_id else summary.as_reused()
+        return {"computed": summary.computed, "reused": summary.reused, "seconds": summary.seconds}
 
     return {
         "format": FORMAT,

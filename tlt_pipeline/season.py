@@ -2,15 +2,18 @@
 
 import time
 import uuid
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from tlt_pipeline.cluster import map_on_cluster
 from tlt_pipeline.errors import PipelineError
 from tlt_pipeline.graph import UPSTREAM
+from tlt_pipeline.models.loaded import unload
 from tlt_pipeline.parallel import map_ahead, progress
 from tlt_pipeline.schemas import conform
 from tlt_pipeline.settings import Settings
@@ -49,6 +52,9 @@ class Summary:
     upstream_digests: list[str]
     run_id: str
 
+    def as_reused(self) -> "Summary":
+        return replace(self, computed=0, reused=self.computed + self.reused, seconds=0)
+
 
 @dataclass(frozen=True)
 class Season:
@@ -67,7 +73,14 @@ class Season:
             if parent not in current:
                 raise PipelineError(f"{stage} needs an up-to-date {parent}. Materialize all assets.")
         started = time.perf_counter()
-        outcome = function(self)
+        self.store.touched.clear()
+        try:
+            outcome = function(self)
+        finally:
+            unload()
+        # A stage that computes nothing does not ask for the entries behind its stored result.
+        earlier = set() if outcome.computed else _keys_of(self._manifest(stage))
+        keys = sorted(key for key in self.store.touched | earlier if self.store.path(key).exists())
         tables = {name: conform(name, table) for name, table in outcome.tables.items()}
         upstream = [current[parent].digest for parent in UPSTREAM[stage]]
         said = (outcome.notes, outcome.warnings, outcome.models, outcome.facts)
@@ -82,7 +95,8 @@ class Season:
             run_id=self.run_id,
         )
         write_record(
-            self._manifest(stage), {"summary": asdict(summary), "version": MANIFEST_VERSION, **tables}
+            self._manifest(stage),
+            {"summary": asdict(summary), "version": MANIFEST_VERSION, "keys": keys, **tables},
         )
         return summary
 
@@ -105,16 +119,37 @@ class Season:
             raise PipelineError(f"{self._manifest(stage)} is damaged. Run the whole season to remake it.")
         return record[name]
 
+    def map[Item, Result](
+        self,
+        function: Callable[[Item], Result],
+        items: Sequence[Item],
+        gpu: bool = False,
+        locally: Any = map_ahead,
+    ) -> Iterator[Result]:
+        """Per-photo work: on the scheduler's workers if one is named, and else by `locally`."""
+        if self.settings.scheduler and items:
+            return map_on_cluster(self, function, items, gpu)
+        return locally(function, items)
+
     def fill[Item](
-        self, label: str, items: Mapping[str, Item], compute: Callable[[Item], Record]
+        self, label: str, items: Mapping[str, Item], compute: Callable[[Item], Record], **where: Any
     ) -> set[str]:
-        """Compute, in parallel, each item whose key is not in the store. Returns the keys computed."""
-        missing = [key for key in items if not self.store.has(key)]
+        """Compute, as `map` does, each item whose key is not in the store. Returns the keys computed."""
+        missing = {key: item for key, item in items.items() if not self.store.has(key)}
         with progress(label, len(missing), "photos") as bar:
-            for key, record in zip(missing, map_ahead(compute, map(items.__getitem__, missing)), strict=True):
-                self.store.put(key, record)
+            for _ in self.map(partial(_put, self.store, compute), list(missing.items()), **where):
                 bar.update()
         return set(missing)
+
+    def remembered(self, name: str, key: str, make: Callable[[], Record]) -> Record:
+        """A small record beside the manifest, which is made anew when its key changes."""
+        record = read_record(self._manifest(name))
+        if not record or record.get("key") != key:
+            write_record(self._manifest(name), record := make() | {"key": key})
+        return record
+
+    def keys_in_use(self) -> set[str]:
+        return keys_in_use(self.manifest_dir)
 
     def fit_each(self, keys: Mapping[str, str], fit: Callable[[str], Record]) -> Outcome:
         """A season-level fit in named parts, each from the store if it is there.
@@ -137,3 +172,16 @@ class Season:
 
     def _manifest(self, stage: str) -> Path:
         return self.manifest_dir / f"{stage}.zip"
+
+
+def keys_in_use(manifest_dir: Path) -> set[str]:
+    """The store's entries that a season's stages rest on."""
+    return set().union(*(_keys_of(manifest_dir / f"{stage}.zip") for stage in UPSTREAM))
+
+
+def _keys_of(manifest: Path) -> set[str]:
+    return set((read_record(manifest, "keys") or {}).get("keys", ()))
+
+
+def _put[Item](store: Store, compute: Callable[[Item], Record], entry: tuple[str, Item]) -> None:
+    store.put(entry[0], compute(entry[1]))

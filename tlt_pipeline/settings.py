@@ -150,6 +150,7 @@ class Settings(Section):
     ripeness: RipenessSettings = RipenessSettings()
     models_dir: Path | None = None
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    scheduler: str | None = Field(None, pattern=r"^((tcp|tls)://)?[^\s/]+:\d+$")
     simulated: bool = False
 
     @field_validator("models_dir")

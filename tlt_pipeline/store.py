@@ -6,10 +6,12 @@ reveal damage, and nothing in it is a pickle.
 
 import io
 import json
+import os
+import struct
 import uuid
 import zipfile
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,17 @@ from tlt_pipeline.errors import PipelineError
 FORMAT = b"tlt-record 1"
 
 Record = dict[str, Any]
+
+# Damage to a zip's headers shows as any of these. An OSError of another kind is the disk's, and is raised.
+_UNREADABLE = (
+    FileNotFoundError,
+    zipfile.BadZipFile,
+    EOFError,
+    KeyError,
+    RuntimeError,
+    ValueError,
+    struct.error,
+)
 
 _DECODERS: dict[str, Callable[[bytes], Any]] = {
     "parquet": lambda data: pd.read_parquet(io.BytesIO(data)),
@@ -73,7 +86,7 @@ def write_record(file: Path, record: Mapping[str, Any]) -> None:
 def read_record(file: Path, *names: str) -> Record | None:
     """The named members, or all of them. None if the file is missing, damaged or of another format."""
     try:
-        with zipfile.ZipFile(file) as archive:
+        with _opened(file) as archive:
             if archive.comment != FORMAT:
                 return None
             members = [member.rsplit(".", 1) for member in archive.namelist()]
@@ -82,8 +95,16 @@ def read_record(file: Path, *names: str) -> Record | None:
                 for name, suffix in members
                 if not names or name in names
             }
-    except (FileNotFoundError, zipfile.BadZipFile):
+    except _UNREADABLE:
         return None
+
+
+def _opened(file: Path) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(file)
+    if any(member.compress_type or member.header_offset < 0 or member.comment for member in archive.filelist):
+        archive.close()
+        raise zipfile.BadZipFile
+    return archive
 
 
 def _encode(value: Any) -> tuple[str, bytes]:
@@ -101,8 +122,14 @@ def _encode(value: Any) -> tuple[str, bytes]:
 @dataclass(frozen=True)
 class Store:
     root: Path
+    touched: set[str] = field(default_factory=set, compare=False)
+    """The keys that have been asked for, which is how pruning knows what is in use."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Store, (self.root,)
 
     def path(self, key: str) -> Path:
+        self.touched.add(key)
         return self.root / key[:2] / f"{key}.zip"
 
     def get(self, key: str, *names: str) -> Record | None:
@@ -111,9 +138,9 @@ class Store:
     def has(self, key: str) -> bool:
         """Whether the entry is there and whole. It is checked, not decoded."""
         try:
-            with zipfile.ZipFile(self.path(key)) as archive:
+            with _opened(self.path(key)) as archive:
                 return archive.comment == FORMAT and archive.testzip() is None
-        except (FileNotFoundError, zipfile.BadZipFile):
+        except _UNREADABLE:
             return False
 
     def read(self, key: str, *names: str) -> Record:
@@ -125,3 +152,9 @@ class Store:
 
     def put(self, key: str, record: Mapping[str, Any]) -> None:
         write_record(self.path(key), record)
+
+    def unchanged_since(self, keys: Iterable[str], moment: float) -> bool:
+        try:
+            return all(os.stat(f"{self.root}/{key[:2]}/{key}.zip").st_ctime <= moment for key in keys)  # noqa: PTH116
+        except FileNotFoundError:
+            return False

@@ -27,3 +27,7 @@ def day_text(day: date) -> str:
 
 def short_day(day: date) -> str:
     return f"{day.day} {day:%b}"
+
+
+def size_text(size_bytes: int) -> str:
+    return f"{size_bytes / 1e9:,.1f} GB" if size_bytes >= 1e9 else f"{size_bytes / 1e6:.1f} MB"

@@ -1,8 +1,7 @@
 """Align every plot of a season, reusing each link whose photo and anchors are unchanged."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache, partial
-from threading import Lock
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import cv2
@@ -14,8 +13,9 @@ from tlt_pipeline.alignment.matchers import Matchers, View
 from tlt_pipeline.calibration.stage import calibrated_photos
 from tlt_pipeline.imaging.geometry import fit_within, rescaling
 from tlt_pipeline.imaging.types import Homography
+from tlt_pipeline.models.loaded import once
 from tlt_pipeline.models.weights import LIGHTERGLUE, XFEAT, XFEAT_URL, Weights, matcher_weights
-from tlt_pipeline.parallel import map_ahead, progress
+from tlt_pipeline.parallel import progress
 from tlt_pipeline.photos.inspection import PREVIEW_PX, load_preview
 from tlt_pipeline.photos.stage import used_photos
 from tlt_pipeline.schemas import HOMOGRAPHY_COLUMNS, make_table, rows_of
@@ -49,11 +49,13 @@ def align_season(season: Season) -> Outcome:
     unfinished = [index for index, plot in enumerate(plots) if _linked([chains[index]]) < len(plot)]
     computed = 0
     with progress("alignment", len(photos) - _linked(chains), "photos") as bar:
-        finish = partial(_follow_chain, season, matchers=matchers, on_photo=bar.update)
-        for index, (chain, fresh) in zip(
-            unfinished, map_ahead(finish, (plots[i] for i in unfinished)), strict=True
-        ):
+        # A worker cannot move this machine's bar, so its photos are counted when their plot is done.
+        is_remote = bool(season.settings.scheduler)
+        finish = partial(_follow_chain, season, matchers=matchers, on_photo=int if is_remote else bar.update)
+        finished = season.map(finish, [plots[index] for index in unfinished], gpu=matchers.names != ("sift",))
+        for index, (chain, fresh) in zip(unfinished, finished, strict=True):
             chains[index], computed = chain, computed + fresh
+            bar.update(fresh * is_remote)
 
     rows = [row for plot, chain in zip(plots, chains, strict=True) for row in _rows(plot, chain)]
     table = make_table("alignment", rows)
@@ -75,21 +77,15 @@ def align_season(season: Season) -> Outcome:
 
 def choose_matchers(wanted: Sequence[str], weights: dict[str, Weights], device: str) -> Matchers:
     """The wanted matchers whose weights are there, or else SIFT. Models load on first use."""
-    loading = Lock()
-
-    @cache
-    def load() -> "XFeatModels":
-        from tlt_pipeline.models.runtime import choose_runtime
-        from tlt_pipeline.models.xfeat import XFeatModels
-
-        glue = weights.get(LIGHTERGLUE)
-        return XFeatModels(weights[XFEAT].path, glue.path if glue else None, choose_runtime(device))
-
-    def models() -> "XFeatModels":
-        with loading:
-            return load()
-
+    models = partial(once, _load_models, weights.get(XFEAT), weights.get(LIGHTERGLUE), device)
     return Matchers(tuple(name for name in wanted if _NEEDS[name] <= set(weights)) or ("sift",), models)
+
+
+def _load_models(xfeat: Weights, glue: Weights | None, device: str) -> "XFeatModels":
+    from tlt_pipeline.models.runtime import choose_runtime
+    from tlt_pipeline.models.xfeat import XFeatModels
+
+    return XFeatModels(xfeat.path, glue.path if glue else None, choose_runtime(device))
 
 
 def aligned_photos(season: Season, *kinds: str) -> pd.DataFrame:

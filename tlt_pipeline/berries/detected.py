@@ -1,6 +1,6 @@
 """Search the season's photos with its detector, and list the berries that are not clicked already."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,9 +15,11 @@ from tlt_pipeline.detector.found import GRID, Found, pair_up
 from tlt_pipeline.detector.stage import SEARCHED_KINDS
 from tlt_pipeline.imaging.decode import decode, encode_jpeg
 from tlt_pipeline.imaging.geometry import central, size_of, zoomed
+from tlt_pipeline.models.loaded import once
+from tlt_pipeline.parallel import map_ahead
 from tlt_pipeline.schemas import make_table
 from tlt_pipeline.season import Season
-from tlt_pipeline.store import Record, digest
+from tlt_pipeline.store import Record, Store, digest
 
 VERSION = 1
 MEASURES = ["x_px", "y_px", "area_px", "length_px", "width_px"]
@@ -34,20 +36,31 @@ def search_photos(season: Season, photos: Sequence[Any]) -> list[Masked]:
     keyed = {
         digest("found", VERSION, facts["detector"], photo.key, zoom): (photo, zoom) for photo, zoom in jobs
     }
-    missing = [key for key in keyed if not season.store.has(key)]
-    if missing:
-        from tlt_pipeline.detector.finder import Finder, detector_runtime
-        from tlt_pipeline.detector.network import Network
-
-        runtime = detector_runtime(season.settings.device)
-        network = Network.from_bytes(season.store.read(facts["detector"], "weights")["weights"])
-        finder = Finder(network.on(runtime.device), runtime, facts["least_score"])
-        with runtime.batch_mapper():
-            season.fill("searching", {key: keyed[key] for key in missing}, partial(_search, season, finder))
-    return [Masked(photo, key, "detected", key in missing) for key, (photo, _) in keyed.items()]
+    search = partial(_search, season, facts["detector"], facts["least_score"])
+    computed = season.fill("searching", keyed, search, gpu=True, locally=partial(_side_by_side, season))
+    return [Masked(photo, key, "detected", key in computed) for key, (photo, _) in keyed.items()]
 
 
-def _search(season: Season, finder: Any, job: tuple[Any, float]) -> Record:
+def _side_by_side(season: Season, function: Any, items: Sequence[Any]) -> Iterator[Any]:
+    if items:
+        from tlt_pipeline.detector.finder import detector_runtime
+
+        with detector_runtime(season.settings.device).batch_mapper():
+            yield from map_ahead(function, items)
+
+
+def _load_finder(store: Store, key: str, least_score: float, device: str) -> Any:
+    from tlt_pipeline.detector.finder import Finder, detector_runtime
+    from tlt_pipeline.detector.network import Network
+
+    runtime = detector_runtime(device)
+    return Finder(
+        Network.from_bytes(store.read(key, "weights")["weights"]).on(runtime.device), runtime, least_score
+    )
+
+
+def _search(season: Season, detector_key: str, least_score: float, job: tuple[Any, float]) -> Record:
+    finder = once(_load_finder, season.store, detector_key, least_score, season.settings.device)
     pixels = decode(season.folder / job[0].path)
     found, zoom = finder.search(pixels, job[1])
     rows, columns = central(size_of(pixels), np.divide(PICTURE_SIZE, zoom))

@@ -8,7 +8,6 @@ from tlt_pipeline.berries.marks import PhotoMarks
 from tlt_pipeline.berries.masking import mask_photo
 from tlt_pipeline.berries.models import RECOGNISER, BerryModels
 from tlt_pipeline.models.weights import SAM2
-from tlt_pipeline.parallel import progress
 from tlt_pipeline.season import Season
 from tlt_pipeline.store import digest
 
@@ -36,11 +35,7 @@ def mask_clicks(
     for path, marks in clicked.items():
         revisions = [models.weights[name].revision for name in (SAM2, RECOGNISER)[: 1 + (path in followed)]]
         keys[path] = digest("clicked", MASKS_VERSION, revisions, photos[path].key, marks.prompts)
-    missing = [path for path in clicked if not season.store.has(keys[path])]
-    with progress("berries", sum(len(clicked[path].berries) for path in missing), "berries") as bar:
-        for path in missing:
-            season.store.put(
-                keys[path], mask_photo(models, season.folder / path, clicked[path], path in followed)
-            )
-            bar.update(len(clicked[path].berries))
-    return (Masked(photos[path], key, "click", path in missing) for path, key in keys.items())
+    jobs = {keys[path]: (season.folder / path, clicked[path], path in followed) for path in clicked}
+    # Here, one photo's berries already use every core.
+    computed = season.fill("berries", jobs, lambda job: mask_photo(models, *job), gpu=True, locally=map)
+    return (Masked(photos[path], key, "click", key in computed) for path, key in keys.items())

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tlt_pipeline.berries.blobs import CROP_PX
+from tlt_pipeline.models.loaded import once
 from tlt_pipeline.models.weights import SAM2, Weights, hub_weights
 from tlt_pipeline.settings import Settings
 
@@ -24,17 +25,17 @@ class BerryModels:
         names = [SAM2, RECOGNISER] if tracking else [SAM2]
         self.weights: dict[str, Weights] = {name: hub_weights(name, settings.models_dir) for name in names}
 
-    @cached_property
+    @property
     def sam(self) -> "Sam":
         from tlt_pipeline.models.sam import Sam
 
-        return Sam(self.weights[SAM2].path, self._runtime, CROP_PX)
+        return once(Sam, self.weights[SAM2].path, self._runtime, CROP_PX)
 
-    @cached_property
+    @property
     def recogniser(self) -> "TokenMap":
         from tlt_pipeline.models.backbone import TokenMap
 
-        return TokenMap(self.weights[RECOGNISER].path, self._runtime)
+        return once(TokenMap, self.weights[RECOGNISER].path, self._runtime)
 
     def each[Item, Result](self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Work on several berries side by side."""

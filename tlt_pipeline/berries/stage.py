@@ -1,6 +1,7 @@
 """Mask every clicked berry, follow the tracks, search for the others, and measure what is found."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -102,8 +103,11 @@ def _follow_tracks(
     tracks = {(photos[path].plot, track) for path in keys for track in marks[path].tracked}
     total = sum(len(plots[plot]) for plot, _ in tracks) - sum(len(marks[path].tracked) for path in keys)
     with progress("tracking", total, "berries") as bar:
-        for of_plot in plots.values():
-            for step in follow_plot(season, models, of_plot, marks, keys):
+        # A worker hands back a whole plot's steps. Here they come one by one, and move the bar.
+        follow = partial(follow_plot, season, models, marks=dict(marks), clicked_keys=keys)
+        whole = (lambda of_plot: list(follow(of_plot))) if season.settings.scheduler else follow
+        for steps in season.map(whole, list(plots.values()), gpu=True, locally=map):
+            for step in steps:
                 bar.update(step.sought)
                 yield Masked(step.photo, step.key, "tracked", step.computed)
 

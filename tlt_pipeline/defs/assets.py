@@ -1,6 +1,7 @@
 """One asset per stage, partitioned by season."""
 
 from collections.abc import Callable
+from importlib.metadata import version
 from typing import Any
 
 import dagster as dg
@@ -18,10 +19,13 @@ def stage_asset(group: str) -> Callable[[Callable[..., Any]], dg.AssetsDefinitio
 
     def define(function: Callable[..., Any]) -> dg.AssetsDefinition:
         stage = function.__name__
-        specs = check_specs(stage)
-        return dg.asset(partitions_def=seasons, deps=UPSTREAM[stage], group_name=group, check_specs=specs)(
-            function
-        )
+        return dg.asset(
+            partitions_def=seasons,
+            deps=UPSTREAM[stage],
+            group_name=group,
+            code_version=version("tlt-pipeline"),
+            check_specs=check_specs(stage),
+        )(function)
 
     return define
 

@@ -1,21 +1,25 @@
 """Run a season's job in this process, on the instance that the UI shows."""
 
+import shutil
+import sqlite3
 import sys
+import uuid
 from collections.abc import Mapping
 from typing import Any
 
 import dagster as dg
-from filelock import Timeout
+from sqlalchemy.exc import OperationalError
 
 from tlt_pipeline.data_directory import DataDirectory
-from tlt_pipeline.defs import JOB_NAME, defs
+from tlt_pipeline.defs import defs
 from tlt_pipeline.defs.instance import open_instance, reusing_engines
+from tlt_pipeline.defs.jobs import JOB_NAME, run_config
+from tlt_pipeline.defs.liveness import fail_dead_runs, hold_run_lock
 from tlt_pipeline.defs.paper_tables import paper_tables, score_paper_tables
-from tlt_pipeline.defs.partitions import PARTITION_TAG
-from tlt_pipeline.errors import PipelineError
+from tlt_pipeline.errors import FULL_DISK, PipelineError
 from tlt_pipeline.graph import leading_to
-from tlt_pipeline.settings import nested
 
+LEAST_FREE_BYTES = 5 * 2**20
 CLI_TAG = {"tlt/launched_by": "cli"}
 
 
@@ -39,26 +43,28 @@ def _execute(
     asset_selection: Any = None,
 ) -> None:
     """Raises what the step that failed raised."""
-    lock = data.season_lock(name)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
+    if data.is_held(data.season_lock(name)):
         print(f"Waiting for another run of {name} to finish.", file=sys.stderr)
-        lock.acquire()
     try:
+        if shutil.disk_usage(data.root).free < LEAST_FREE_BYTES:
+            raise PipelineError(FULL_DISK)
         with reusing_engines(), open_instance(data) as instance:
-            _fail_dead_runs(instance, name)
+            fail_dead_runs(data, instance)
+            hold_run_lock(data, run_id := str(uuid.uuid4()))
+            quiet = {"ops": ops or {}, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
             defs.resolve_job_def(job).execute_in_process(
                 instance=instance,
+                run_id=run_id,
                 partition_key=name,
                 asset_selection=asset_selection,
                 tags=CLI_TAG,
-                run_config={
-                    "ops": ops or {},
-                    "resources": {"run": {"config": {"data": str(data.root), "settings": nested(overrides)}}},
-                    "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
-                },
+                run_config=run_config(data, overrides) | quiet,
             )
+    except (OperationalError, sqlite3.OperationalError) as error:
+        cause_text = (
+            FULL_DISK if shutil.disk_usage(data.root).free < LEAST_FREE_BYTES else str(error).splitlines()[0]
+        )
+        raise PipelineError(f"Dagster cannot write its record in {data.dagster_home}. {cause_text}") from None
     except dg.DagsterExecutionInterruptedError:
         raise PipelineError("The run was stopped. The next one carries on from what is finished.") from None
     except (dg.Failure, dg.DagsterResourceFunctionError) as failure:
@@ -66,12 +72,3 @@ def _execute(
         while isinstance(cause, dg.Failure | dg.DagsterError) and cause.__cause__:
             cause = cause.__cause__
         raise cause from cause.__cause__
-    finally:
-        lock.release()
-
-
-def _fail_dead_runs(instance: dg.DagsterInstance, name: str) -> None:
-    """A killed command leaves its run started, blocking the UI's queue. We hold its lock, so it is dead."""
-    unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
-    for run in instance.get_runs(dg.RunsFilter(statuses=unfinished, tags={PARTITION_TAG: name, **CLI_TAG})):
-        instance.report_run_failed(run, "The command that ran this was killed.")

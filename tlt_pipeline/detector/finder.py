@@ -1,5 +1,6 @@
 """Run the network over a photo of any size, at the zoom at which its berries have the size that it knows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -14,7 +15,7 @@ from tlt_pipeline.detector.lesson import BERRY_RADIUS_PX, MOST_ZOOM
 from tlt_pipeline.detector.network import CELL_PX, MASK_CELL_PX, Network
 from tlt_pipeline.imaging.geometry import central, size_of, zoomed
 from tlt_pipeline.imaging.types import Floats, Pixels
-from tlt_pipeline.models.runtime import Runtime, choose_runtime
+from tlt_pipeline.models.runtime import Runtime, ShrinkingBatches, choose_runtime
 
 TILE_PX, MARGIN_PX = 448, 32
 SIZE_TOLERANCE = 1.6
@@ -68,7 +69,7 @@ class Finder:
         corners = np.array(list(product(*map(range, counts)))) * tile
 
         @torch.inference_mode()
-        def fill(batch: Floats) -> None:
+        def fill(batch: Sequence[Floats]) -> None:
             tiles = [padded[_square(corner, tile + 2 * MARGIN_PX)] for corner in batch]
             maps = self.network(self.runtime.normalised(tiles))
             for whole, parts, cell in zip(joined, maps, cells, strict=True):
@@ -77,9 +78,7 @@ class Finder:
                         _square(MARGIN_PX // cell, tile // cell)
                     ]
 
-        at_once = 1 if self.runtime.device.type == "cpu" else 32
-        for start in range(0, len(corners), at_once):
-            fill(corners[start : start + at_once])
+        ShrinkingBatches(1 if self.runtime.device.type == "cpu" else 32)(fill, list(corners))
         return [
             whole[_square(0, -(-sides // cell))].copy() for whole, cell in zip(joined, cells, strict=True)
         ]

@@ -12,7 +12,7 @@ import torch
 
 from tlt_pipeline.imaging.types import Floats, Pixels
 from tlt_pipeline.models.dinov2 import Dinov2
-from tlt_pipeline.models.runtime import IMAGENET_MEAN, IMAGENET_STD, Runtime
+from tlt_pipeline.models.runtime import IMAGENET_MEAN, IMAGENET_STD, Runtime, ShrinkingBatches
 
 CROP_PX = 224
 
@@ -23,7 +23,7 @@ Loaded = tuple[Pooling, torch.nn.Module | None, Any, Any]
 
 class Backbone:
     def __init__(self, folder: Path, runtime: Runtime) -> None:
-        self.runtime = runtime
+        self.runtime, self._batches = runtime, ShrinkingBatches(runtime.batch_size)
         config = json.loads((folder / "config.json").read_bytes())
         load = _load_timm if "pretrained_cfg" in config else _load_transformers
         self._pool, self.last_norm, self._mean, self._std = load(folder, config, runtime)
@@ -34,7 +34,7 @@ class Backbone:
 
     @torch.inference_mode()
     def __call__(self, crops: Sequence[Pixels]) -> Floats:
-        return np.asarray(self.pooled(crops).cpu())
+        return np.concatenate(self._batches(lambda part: self.pooled(part).cpu().numpy(), crops))
 
 
 class TokenMap:

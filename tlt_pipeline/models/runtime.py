@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from tlt_pipeline.errors import InputError
+from tlt_pipeline.errors import NO_GPU_MEMORY, InputError, PipelineError
 from tlt_pipeline.imaging.types import Pixels
 from tlt_pipeline.parallel import map_ahead, worker_count
 
@@ -57,6 +57,28 @@ class Runtime:
         batch = torch.from_numpy(np.stack(crops)).to(self.device) / 255
         batch = (batch - batch.new_tensor(mean)) / batch.new_tensor(std)
         return batch.permute(0, 3, 1, 2).to(self.dtype)
+
+
+class ShrinkingBatches:
+    """Runs a model on as many items at once as the GPU has room for, and remembers how many that is."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    def __call__[Item, Result](
+        self, run: Callable[[Sequence[Item]], Result], items: Sequence[Item]
+    ) -> list[Result]:
+        results, done = [], 0
+        while done < len(items):
+            part = items[done : done + self.size]
+            try:
+                results.append(run(part))
+                done += len(part)
+            except torch.OutOfMemoryError:
+                if len(part) == 1:
+                    raise PipelineError(NO_GPU_MEMORY) from None
+                self.size = len(part) // 2
+        return results
 
 
 def choose_runtime(device: str) -> Runtime:

@@ -2,8 +2,11 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from tlt_pipeline.errors import InputError, PipelineError
 from tlt_pipeline.store import digest, file_digest
@@ -15,6 +18,7 @@ BACKBONES = {
     "siglip": "google/siglip-base-patch16-224",
     "swin": "microsoft/swin-tiny-patch4-window7-224",
 }
+PAPER_BACKBONES = ("dinov2-base", "vit", "siglip", "swin")
 SAM2 = "facebook/sam2.1-hiera-tiny"
 DETECTOR_ENCODER = "timm/mobilenetv3_large_100.ra_in1k"
 XFEAT_URL = "https://github.com/verlab/accelerated_features/raw/main/weights/"
@@ -30,6 +34,14 @@ class Weights:
     name: str
     revision: str
     path: Path
+
+
+def backbones_named(given: Iterable[str]) -> list[str]:
+    """`all` stands for the time-lapse paper's four."""
+    names = (name.lower() if name.lower() in (*BACKBONES, "all") else name for name in given)
+    return list(
+        dict.fromkeys(one for name in names for one in (PAPER_BACKBONES if name == "all" else [name]))
+    )
 
 
 def hub_weights(name: str, models_dir: Path | None) -> Weights:
@@ -94,12 +106,15 @@ def _download_snapshot(repo: str) -> Path:
     return folder
 
 
+def xfeat_cache() -> Path:
+    return user_cache_path("tlt-pipeline")
+
+
 def matcher_weights(models_dir: Path | None, download: bool) -> dict[str, Weights]:
     """Those of XFeat's and LighterGlue's files that can be had."""
     import pooch
 
-    found = {}
-    cache = Path(pooch.os_cache("tlt-pipeline"))
+    found, cache = {}, xfeat_cache()
     for name, sha256 in XFEAT_SHA256.items():
         file = models_dir / name if models_dir and (models_dir / name).exists() else cache / name
         if download and not file.exists() and os.environ.get("HF_HUB_OFFLINE", "0") in ("", "0"):

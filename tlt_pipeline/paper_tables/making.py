@@ -10,7 +10,7 @@ import pandas as pd
 
 from tlt_pipeline.errors import InputError
 from tlt_pipeline.features import embed_berries, embed_patches, features_key
-from tlt_pipeline.models.weights import BACKBONES, weights_on_disk
+from tlt_pipeline.models.weights import BACKBONES, backbones_named, weights_on_disk
 from tlt_pipeline.names.spelling import find_spelling
 from tlt_pipeline.paper_tables.published import TABLES, Table
 from tlt_pipeline.paper_tables.scoring import MAIN_METRICS, Row, score_tables
@@ -23,7 +23,6 @@ from tlt_pipeline.settings import FeatureSettings, TrainingSettings
 from tlt_pipeline.store import write_atomically
 from tlt_pipeline.wording import some_of
 
-PAPER_BACKBONES = ("dinov2-base", "vit", "siglip", "swin")
 COLUMNS = [
     "table",
     "backbone",
@@ -45,10 +44,7 @@ def make_paper_tables(season: Season, backbones: Sequence[str], withheld: Sequen
     if not {"patch_features", "berry_features"} <= set(season.current_stages()):
         raise InputError(f"{season.name} has no up-to-date features. Run it first.")
     groups, rows = [_varieties(season, names) for names in withheld], []
-    names = [name for given in backbones for name in (PAPER_BACKBONES if given.lower() == "all" else [given])]
-    for name in dict.fromkeys(
-        name.lower() if name.lower() in BACKBONES else name for name in names or _cached(season)
-    ):
+    for name in backbones_named(backbones) or _cached(season):
         print(f"Tables for {name}", file=sys.stderr)
         changes = {
             "features": FeatureSettings(backbone=name),

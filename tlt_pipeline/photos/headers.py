@@ -7,7 +7,7 @@ from typing import Any
 from tlt_pipeline.errors import PhotoError
 from tlt_pipeline.imaging.formats import UNSUPPORTED_SUFFIXES
 from tlt_pipeline.imaging.metadata import Metadata, read_metadata
-from tlt_pipeline.parallel import map_ahead, progress
+from tlt_pipeline.parallel import progress
 from tlt_pipeline.photos.photo import Photo
 from tlt_pipeline.season import Season
 from tlt_pipeline.store import file_digest, read_record, write_record
@@ -19,7 +19,7 @@ class FileIndex:
     """What is known of a season's files. A file counts as changed when its size or either time stamp does."""
 
     def __init__(self, season: Season) -> None:
-        self._folder = season.folder
+        self._folder, self._map = season.folder, season.map
         self._file = season.manifest_dir / f"files-{VERSION}.zip"
         self._known: dict[str, dict[str, Any]] = (read_record(self._file) or {}).get("files", {})
 
@@ -57,8 +57,8 @@ class FileIndex:
         """Give each photo its content key."""
         unread = [photo for photo in photos if photo.key is None]
         with progress("reading", len(unread), "photos") as bar:
-            files = (self._folder / photo.path for photo in unread)
-            for photo, key in zip(unread, map_ahead(file_digest, files), strict=True):
+            files = [self._folder / photo.path for photo in unread]
+            for photo, key in zip(unread, self._map(file_digest, files), strict=True):
                 photo.key = self._known[photo.path]["key"] = key
                 bar.update()
         if unread:

@@ -20,7 +20,9 @@ def list_photos(folder: Path) -> list[str]:
     if found and not paths:
         raise InputError(f"{folder} holds only berry crops. Add their plots' photos, which give the dates.")
     if not paths:
-        raise InputError(f"{folder} holds no photos. Put JPEG, PNG, TIFF or RAW files in it or below it.")
+        raise InputError(
+            f"{folder} holds no photos. Put JPEG, PNG, TIFF or RAW files in it, or mount its disk."
+        )
     return paths
 
 
@@ -41,10 +43,25 @@ def _walk(folder: Path, prefix: str, above: set[Path]) -> Iterator[str]:
         if entry.is_dir():
             if not _PASSED_OVER.fullmatch(entry.name) and (prefix + entry.name).lower() != "clicks":
                 yield from _walk(Path(entry.path), f"{prefix}{entry.name}/", above | {real})
+        elif _is_a_lost_folder(entry):
+            raise InputError(
+                f"{entry.path} is a link that leads nowhere. Mount its disk, or remove the link."
+            )
         elif Path(entry.name).suffix.lower() in PHOTO_SUFFIXES and not entry.name.startswith("."):
             if re.search("[\ud800-\udfff]", prefix + entry.name):
                 raise InputError(f"{entry.path!a} has a name in an unknown encoding. Rename it.")
             yield prefix + entry.name
+
+
+def _is_a_lost_folder(entry: os.DirEntry[str]) -> bool:
+    """Passing over it would drop its photos from the results without a word."""
+    path = Path(entry.path) if entry.is_symlink() else None
+    return bool(
+        path
+        and not path.exists()
+        and not path.suffix[1:].isalpha()
+        and not _PASSED_OVER.fullmatch(entry.name)
+    )
 
 
 class PathIndex:

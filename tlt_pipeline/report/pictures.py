@@ -65,13 +65,13 @@ def filmstrips(season: Season) -> list[list[tuple[Any, str]]]:
     ]
 
 
-def patch_pictures(season: Season) -> list[tuple[Any, str]]:
+def patch_pictures(season: Season, most: int = MOST_PATCH_PICTURES) -> list[tuple[Any, str]]:
     """A few photos with their patches outlined, and those that were dropped crossed out."""
     photos = calibrated_photos(season, "plot").merge(
         season.table("patches")[["path", "patches", "patches_key"]]
     )
     pictures = []
-    for photo in spread(rows_of(photos), MOST_PATCH_PICTURES):
+    for photo in spread(rows_of(photos), most):
         picture, (grid, fates) = (
             calibrated_preview(season, photo, PATCH_PICTURE_PX).copy(),
             load_grid(season, photo.patches_key),
@@ -89,7 +89,7 @@ def patch_pictures(season: Season) -> list[tuple[Any, str]]:
     return pictures
 
 
-def card_pictures(season: Season) -> list[tuple[Any, str]]:
+def card_pictures(season: Season, most: int = MOST_CARDS) -> list[tuple[Any, str]]:
     """Refused cards first, then the worst fits."""
     scores = season.table("calibration")[["path", "status", "reason", "delta_e_before", "delta_e_after"]]
     photos = calibrated_photos(season).drop(columns=["status", "reason"]).merge(scores)
@@ -97,7 +97,7 @@ def card_pictures(season: Season) -> list[tuple[Any, str]]:
     photos = photos.assign(refused=photos["reason"].notna()).sort_values(
         ["refused", "delta_e_after"], ascending=False
     )
-    cards = rows_of(photos.head(MOST_CARDS))
+    cards = rows_of(photos.head(most))
 
     def picture(card: Any) -> str:
         both = before_and_after(season, card)

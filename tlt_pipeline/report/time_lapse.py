@@ -9,7 +9,7 @@ import numpy as np
 
 from tlt_pipeline.alignment.stage import aligned_photos, homography_numbers, to_reference
 from tlt_pipeline.imaging.geometry import fit_within, rescaling, size_of
-from tlt_pipeline.imaging.types import Size
+from tlt_pipeline.imaging.types import Pixels, Size
 from tlt_pipeline.names.spelling import natural_order
 from tlt_pipeline.report.pictures import calibrated_preview, data_address, small_jpeg
 from tlt_pipeline.sampling import spread
@@ -58,10 +58,14 @@ def _frame_key(photo: Any, reference_size: Size, long_side: int) -> str:
 
 
 def _frame(season: Season, sizes: dict[str, Size], long_side: int, photo: Any) -> Record:
+    return {"jpeg": small_jpeg(aligned_picture(season, sizes, long_side, photo), 65)}
+
+
+def aligned_picture(season: Season, sizes: dict[str, Size], long_side: int, photo: Any) -> Pixels:
     picture = calibrated_preview(season, photo, long_side)
     if (homography := to_reference(photo)) is not None:
         reference = sizes[photo.reference_path]
         size = fit_within(reference, long_side)
         placing = rescaling(reference, size) @ homography @ rescaling(size_of(picture), sizes[photo.path])
         picture = cv2.warpPerspective(picture, placing, size, flags=cv2.INTER_CUBIC, borderValue=(40, 40, 40))
-    return {"jpeg": small_jpeg(picture, 65)}
+    return picture
