@@ -189,6 +189,9 @@ def test_pruning_keeps_what_is_in_use_and_what_users_made(run):
     assert mine.exists() and run.published() == before
     run.write("notes.txt", "This makes every stage look at the store.")
     assert not any(stage["computed"] for stage in run.launch().values())
+    (run.data / "manifests/season/patch_features.zip").write_text("damaged")
+    with pytest.raises(PipelineError, match="Run season once first"):
+        housekeeping.prune(run.directory, dry_run=False)
 
 
 def test_automatic_runs_keep_an_override_until_a_file_changes_it(run):

@@ -166,7 +166,11 @@ def ui(data: DataDirectory, port: int, settle: float | None) -> None:
     os.chdir(data.dagster_home)
     # A script's background job starts with SIGINT ignored, and Dagster would then ignore SIGTERM too.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    os.execv(sys.executable, [sys.executable, "-m", "dagster", "dev", *options])
+    # Its successor needs a project folder, which an installed package has not.
+    os.execv(
+        sys.executable,
+        [sys.executable, "-W", "ignore:Function `dev_command`", "-m", "dagster", "dev", *options],
+    )
 
 
 @tlt.command()

@@ -13,11 +13,11 @@ from tlt_pipeline.data_directory import DataDirectory
 from tlt_pipeline.errors import PipelineError
 from tlt_pipeline.history import History
 from tlt_pipeline.models import weights
-from tlt_pipeline.season import keys_in_use
+from tlt_pipeline.season import keys_in_use, lists_its_keys
 from tlt_pipeline.settings import load_settings
 from tlt_pipeline.standing import Standing, standing
 from tlt_pipeline.store import write_atomically
-from tlt_pipeline.wording import count, size_text
+from tlt_pipeline.wording import count, size_text, some_of
 
 _MADE_BY_US = re.compile(r"[0-9a-f]{32}\.zip|\.[0-9a-f]{32}\.partial")
 _STATES = {
@@ -53,8 +53,10 @@ def _details(data: DataDirectory, one: Standing) -> Iterator[tuple[str, str]]:
         yield "With", ", ".join(f"{key}={value}" for key, value in one.overrides.items())
     if history.started_at and data.is_held(data.season_lock(one.name)):
         yield "Latest run", "is running"
+    elif history.error:
+        yield "Fault", history.error
     elif history.started_at:
-        yield "Latest run", f"failed: {history.error}" if history.error else "was killed; the next carries on"
+        yield "Latest run", "was killed; the next carries on"
 
 
 def _size(folder: Path) -> int:
@@ -75,6 +77,10 @@ def prune(data: DataDirectory, dry_run: bool) -> str:
                 locks.enter_context(data.season_lock(name).acquire(blocking=False))
             except Timeout:
                 raise PipelineError(f"{name} is running. Prune when it has finished.") from None
+        if unlisted := [folder.name for folder in manifests if not lists_its_keys(folder)]:
+            raise PipelineError(
+                f"Run {some_of(unlisted)} once first: it is not yet known what is in use there."
+            )
         kept = set().union(*map(keys_in_use, manifests))
         # What an unfinished run has made is in no manifest yet, and the next run carries on from it.
         before = min([started, *filter(None, (History.of(folder).started_at for folder in manifests))])

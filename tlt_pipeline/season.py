@@ -179,6 +179,12 @@ def keys_in_use(manifest_dir: Path) -> set[str]:
     return set().union(*(_keys_of(manifest_dir / f"{stage}.zip") for stage in UPSTREAM))
 
 
+def lists_its_keys(manifest_dir: Path) -> bool:
+    """A damaged manifest does not, nor one of an earlier version."""
+    files = (manifest_dir / f"{stage}.zip" for stage in UPSTREAM)
+    return all(read_record(file, "keys") for file in files if file.exists())
+
+
 def _keys_of(manifest: Path) -> set[str]:
     return set((read_record(manifest, "keys") or {}).get("keys", ()))
 

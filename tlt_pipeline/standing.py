@@ -1,12 +1,12 @@
 """Where each season stands: for the sensor, the schedule and `tlt status`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, Literal
 
 from tlt_pipeline.data_directory import DataDirectory
-from tlt_pipeline.errors import InputError, PipelineError
+from tlt_pipeline.errors import InputError, PipelineError, explain
 from tlt_pipeline.history import History, inputs_digest
 from tlt_pipeline.listing_digest import listing_digest
 from tlt_pipeline.results import REPORT, named_seasons
@@ -42,8 +42,8 @@ def standing(data: DataDirectory, name: str) -> Standing:
     try:
         overrides = history.standing_overrides(data.open_folder(folder, {}))
         season = data.open_folder(folder, overrides)
-    except (PipelineError, OSError):
-        # Its run will say what is wrong with the settings.
+    except (PipelineError, OSError) as error:
+        history = replace(history, error=explain(error))
         return Standing(
             name,
             folder,

@@ -14,4 +14,8 @@ process_season = dg.define_asset_job(JOB_NAME, description="From a season's phot
 
 
 def run_config(data: DataDirectory, overrides: Mapping[str, Any]) -> dict[str, Any]:
-    return {"resources": {"run": {"config": {"data": str(data.root), "settings": nested(overrides)}}}}
+    """The console gets only each stage's line. Dagster's own log is in its UI."""
+    return {
+        "resources": {"run": {"config": {"data": str(data.root), "settings": nested(overrides)}}},
+        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+    }

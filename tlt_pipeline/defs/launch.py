@@ -51,14 +51,13 @@ def _execute(
         with reusing_engines(), open_instance(data) as instance:
             fail_dead_runs(data, instance)
             hold_run_lock(data, run_id := str(uuid.uuid4()))
-            quiet = {"ops": ops or {}, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
             defs.resolve_job_def(job).execute_in_process(
                 instance=instance,
                 run_id=run_id,
                 partition_key=name,
                 asset_selection=asset_selection,
                 tags=CLI_TAG,
-                run_config=run_config(data, overrides) | quiet,
+                run_config=run_config(data, overrides) | {"ops": ops or {}},
             )
     except (OperationalError, sqlite3.OperationalError) as error:
         cause_text = (

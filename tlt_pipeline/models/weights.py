@@ -11,6 +11,8 @@ from platformdirs import user_cache_path
 from tlt_pipeline.errors import InputError, PipelineError
 from tlt_pipeline.store import digest, file_digest
 
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
 BACKBONES = {
     "dinov2-base": "timm/vit_base_patch14_reg4_dinov2.lvd142m",
     "dinov2-small": "timm/vit_small_patch14_dinov2.lvd142m",
