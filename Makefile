@@ -11,7 +11,7 @@ test: .venv/.dev $(TEST_MODELS)/xfeat.pt
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	TLT_MODELS_DIR=$(abspath $(TEST_MODELS)) $(BIN)/pytest
+	OMP_NUM_THREADS=1 TLT_MODELS_DIR=$(abspath $(TEST_MODELS)) $(BIN)/pytest -n 2 --dist loadfile
 
 install: .venv/.installed
 

@@ -15,7 +15,7 @@ from tlt_pipeline.data_directory import DataDirectory
 from tlt_pipeline.defs import defs
 from tlt_pipeline.defs.instance import open_instance
 from tlt_pipeline.defs.partitions import PARTITION_TAG
-from tlt_pipeline.defs.sensors import TICK_SECONDS, nightly_retry
+from tlt_pipeline.defs.sensors import nightly_retry
 from tlt_pipeline.graph import UPSTREAM
 
 BACKFILL = """mutation($partitions: [String!], $assets: [AssetKeyInput!]) {
@@ -94,7 +94,7 @@ def test_a_slow_copy_starts_one_run_though_a_dead_one_holds_the_queue(ui, tmp_pa
     for plot in range(4):
         photo = folder.photo(f"2024-06-11/A{plot}.jpg", scene=canopy(plot + 4, (224, 224)))
         shutil.copytree(photo.parent, ui.data.root / "seasons/good/2024-06-11", dirs_exist_ok=True)
-        time.sleep(TICK_SECONDS / 2)
+        time.sleep(2.5)
     assert ui.finished("good", 2)[0].is_success and ui.instance.get_run_by_id(dead.run_id).is_failure
     stages = json.loads((ui.data.root / "results/good/run.json").read_text())["stages"]
     assert (stages["patch_features"]["computed"], stages["patch_features"]["reused"]) == (4, 4)

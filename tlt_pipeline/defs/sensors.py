@@ -17,7 +17,8 @@ from tlt_pipeline.defs.resources import default_data_directory
 from tlt_pipeline.listing_digest import listing_digest
 from tlt_pipeline.standing import Standing, standing
 
-TICK_SECONDS, SETTLE_SECONDS = 5, 30
+SETTLE_SECONDS = float(os.environ.get("TLT_SETTLE_SECONDS", "30"))
+TICK_SECONDS = max(5, round(SETTLE_SECONDS / 3))
 
 
 @dg.sensor(
@@ -29,10 +30,10 @@ def new_photos(context: dg.SensorEvaluationContext) -> dg.SensorResult:
     fail_dead_runs(data, context.instance)
     known, busy = context.instance.get_dynamic_partitions(PARTITIONS_NAME), _busy(context.instance)
     standings = [standing(data, name) for name in data.seasons()]
-    settle_seconds, watched, ready = float(os.environ.get("TLT_SETTLE_SECONDS", SETTLE_SECONDS)), {}, []
+    watched, ready = {}, []
     for one in standings:
         watch = watched[one.name] = _watch(one, cursor.get(one.name, {}))
-        settled = cursor.get(one.name) == watch and time.time() - watch.get("since", inf) >= settle_seconds
+        settled = cursor.get(one.name) == watch and time.time() - watch.get("since", inf) >= SETTLE_SECONDS
         if settled and one.name not in busy:
             ready.append(one)
     # One that names another's model waits for it, and is then run once.
