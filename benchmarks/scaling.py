@@ -20,7 +20,7 @@ from tlt_pipeline.imaging.decode import decode
 from tlt_pipeline.parallel import map_ahead
 from tlt_pipeline.simulate import Design, render_season
 
-PLOTS, DATES, VARIETIES, SIDE_PX = (35, 350), 52, 7, 232
+PLOTS, DATES, VARIETIES, SIDE_PX = (35, 350), 52, 7, 160
 
 
 def cut_season(plots: int, work: Path) -> Path:
