@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tlt_pipeline.errors import InputError, PipelineError, explain
+from tlt_pipeline.errors import InputError, PipelineError, StoppedError, explain
 from tlt_pipeline.graph import UPSTREAM
 
 if TYPE_CHECKING:
@@ -76,6 +76,8 @@ def run(seasons: tuple[str, ...], data: DataDirectory, until: str, overrides: di
             yield
         except (PipelineError, OSError) as error:
             statuses.append(_explain(error))
+        except StoppedError:
+            raise
         except Exception:
             # A fault of ours in one season must not stop the others either.
             traceback.print_exc()
@@ -254,5 +256,5 @@ def main() -> None:
     atexit.register(_skip_last_sweep)
     try:
         tlt(prog_name="tlt")
-    except (PipelineError, OSError) as error:
+    except (PipelineError, StoppedError, OSError) as error:
         sys.exit(_explain(error))

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tlt_pipeline.season import Season
 
 GPU = "GPU"
+LOST = "The scheduler was lost. Start it and run again: finished work is kept."
 CONNECT_SECONDS, LOOK_SECONDS, MOST_IDLE_MINUTES = 10, 5, 60
 MOST_PER_TASK, LEAST_TASKS = 8, 64
 
@@ -26,7 +27,8 @@ def map_on_cluster[Item, Result](
         from distributed.protocol import pickle
 
         # As one parcel, so that the function's season and its store stay one object on the worker.
-        job = pickle.dumps((season, function, version("tlt-pipeline")))
+        # As a task of its own, so that it is sent once, and made again if its worker is lost.
+        job = client.submit(bytes, pickle.dumps((season, function, version("tlt-pipeline"))), pure=False)
         resources = {GPU: 1} if gpu and _workers(client, {GPU: 1}) else {}
         parts = batched(items, max(1, min(MOST_PER_TASK, len(items) // LEAST_TASKS)))
         futures = [
@@ -57,7 +59,10 @@ def _connect(address: str) -> Any:
 
 
 def _workers(client: Any, resources: dict[str, int]) -> int:
-    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    try:
+        workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    except OSError:
+        raise PipelineError(LOST) from None
     return sum(set(resources) <= set(worker["resources"]) for worker in workers)
 
 
@@ -69,9 +74,7 @@ def _wait_for(client: Any, future: Any, resources: dict[str, int]) -> Any:
         try:
             return future.result(LOOK_SECONDS)
         except CancelledError:
-            raise PipelineError(
-                "The scheduler was lost. Start it and run again: finished work is kept."
-            ) from None
+            raise PipelineError(LOST) from None
         except TimeoutError:
             if future.status == "error":
                 raise

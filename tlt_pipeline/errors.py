@@ -12,6 +12,10 @@ class InputError(PipelineError):
     """The input or the call is wrong."""
 
 
+class StoppedError(Exception):
+    """The user has stopped the run, and so wants no other season run either."""
+
+
 class PhotoError(PipelineError):
     """A photo cannot be decoded. The fault is `lasting` if it lies in the file's bytes."""
 
@@ -36,4 +40,8 @@ def explain(error: BaseException) -> str:
     # By name, since importing torch takes seconds.
     if type(error).__name__ == "OutOfMemoryError":
         return NO_GPU_MEMORY
-    return str(error) if isinstance(error, PipelineError | OSError) else f"{type(error).__name__}: {error}"
+    return (
+        str(error)
+        if isinstance(error, PipelineError | StoppedError | OSError)
+        else f"{type(error).__name__}: {error}"
+    )

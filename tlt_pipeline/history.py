@@ -87,6 +87,9 @@ class Attempt:
             and len(season.current_stages()) == len(UPSTREAM)
             and season.store.unchanged_since(season.keys_in_use(), before.finished_at or 0)
         )
+        if is_full and not before.finished_at:
+            # If a first run is killed, the one that carries on must not start over with other settings.
+            before = replace(before, overrides=self._seen.overrides, overridden=self._seen.overridden)
         self._before = replace(
             before, started_at=before.started_at or time.time(), error=None, failed_inputs=None
         )
@@ -130,8 +133,5 @@ def _recipe_digest(season: Season) -> str:
 
 def _results_digest(season: Season) -> str:
     manifests = [season.manifest_dir / f"{stage}.zip" for stage in UPSTREAM]
-    return digest(
-        list(
-            map(listing_digest, [*manifests, *(season.results_dir / name for name in sorted(own_results()))])
-        )
-    )
+    published = [season.results_dir / name for name in sorted(own_results())]
+    return digest([listing_digest(file) for file in manifests + published])

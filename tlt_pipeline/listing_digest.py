@@ -9,7 +9,7 @@ from stat import S_ISDIR
 from tlt_pipeline.store import digest
 
 # File browsers and spreadsheets write these when a folder or a table is only looked at.
-_CLUTTER = re.compile(r"[.@$~].*|thumbs\.db|desktop\.ini", re.I)
+_CLUTTER = re.compile(r"\..*|~\$.*|@eadir|thumbs\.db|desktop\.ini", re.I)
 
 
 def listing_digest(path: Path, with_clutter: bool = False) -> str:

@@ -16,7 +16,7 @@ from tlt_pipeline.defs.instance import open_instance, reusing_engines
 from tlt_pipeline.defs.jobs import JOB_NAME, run_config
 from tlt_pipeline.defs.liveness import fail_dead_runs, hold_run_lock
 from tlt_pipeline.defs.paper_tables import paper_tables, score_paper_tables
-from tlt_pipeline.errors import FULL_DISK, PipelineError
+from tlt_pipeline.errors import FULL_DISK, PipelineError, StoppedError
 from tlt_pipeline.graph import leading_to
 
 LEAST_FREE_BYTES = 5 * 2**20
@@ -65,7 +65,7 @@ def _execute(
         )
         raise PipelineError(f"Dagster cannot write its record in {data.dagster_home}. {cause_text}") from None
     except dg.DagsterExecutionInterruptedError:
-        raise PipelineError("The run was stopped. The next one carries on from what is finished.") from None
+        raise StoppedError("The run was stopped. The next one carries on from what is finished.") from None
     except (dg.Failure, dg.DagsterResourceFunctionError) as failure:
         cause: BaseException = failure
         while isinstance(cause, dg.Failure | dg.DagsterError) and cause.__cause__:
