@@ -186,6 +186,31 @@ def demo(data: DataDirectory, overrides: dict[str, Any]) -> None:
 
 
 @tlt.command()
+@click.argument("seasons", nargs=-1, metavar="[SEASON]...")
+@data_option
+def compare(seasons: tuple[str, ...], data: DataDirectory) -> None:
+    """Write a page that sets seasons side by side: these, or all that have a report."""
+    from tlt_pipeline.report.comparison import compare_seasons
+
+    click.echo(f"Comparison: {compare_seasons(data.root / 'results', [Path(name).name for name in seasons])}")
+
+
+@tlt.command()
+@click.argument("season", required=False, metavar="[FOLDER|SEASON]")
+@data_option
+@click.option("--port", type=click.IntRange(1, 65535), default=3002, show_default=True)
+@click.option("--browser/--no-browser", default=True, help="Whether to open the page.")
+@set_option
+def review(season: str | None, data: DataDirectory, port: int, browser: bool, overrides: dict[str, Any]) -> None:
+    """Click berries, correct tracks, and fix or exclude photos, in a browser."""
+    from tlt_pipeline.review.server import serve
+    from tlt_pipeline.standing import latest_season, standing
+
+    name = _admit(data, data.locate(season or latest_season(data)), overrides).name
+    serve(data, name, standing(data, name).overrides | overrides, port, browser)
+
+
+@tlt.command()
 @data_option
 def status(data: DataDirectory) -> None:
     """Show each season, its last runs, whether it is stale, and the disk that is used."""

@@ -13,7 +13,8 @@ UPSTREAM: dict[str, tuple[str, ...]] = {
     "latent_map": ("encoder",),
     "trajectories": ("latent_map",),
     "ripeness": ("berries",),
-    "report": ("trajectories", "ripeness"),
+    "traits": ("trajectories", "ripeness"),
+    "report": ("traits",),
 }
 
 

@@ -13,23 +13,26 @@ import pandas as pd
 from tlt_pipeline.errors import InputError
 from tlt_pipeline.folder_swap import exchange
 from tlt_pipeline.graph import leading_to
-from tlt_pipeline.schemas import TABLE_NAMES, published_columns
+from tlt_pipeline.schemas import TABLE_NAMES, make_table, published_columns
 from tlt_pipeline.season import Season, Summary
 from tlt_pipeline.settings import MODEL_SUFFIXES
 from tlt_pipeline.store import write_atomically
+from tlt_pipeline.user_files import FORMULA, GUARDED_FORMULA
 
 FORMAT = 1
 REPORT = "report.html"
 DETECTOR = "berry_detector.safetensors"
 GROWTH_MODEL = "growth_model.zip"
 PAPER_TABLES = "paper_tables.html"
+WORKBOOK, BREEDBASE = "traits.xlsx", "breedbase.csv"
+COMPARISON = "seasons.html"
 LAST_FULL_RUN = "last-full-run"
 LIBRARIES = (
     *("tlt-pipeline", "dagster", "torch", "timm", "transformers", "kornia", "opencv-python-headless"),
     *("colour-science", "scikit-learn", "umap-learn"),
 )
 MOST_WARNINGS_PRINTED = 6
-_OURS = {REPORT, DETECTOR, GROWTH_MODEL, "run.json", *(f"tables/{name}.csv" for name in TABLE_NAMES)}
+_OURS = {REPORT, DETECTOR, GROWTH_MODEL, WORKBOOK, BREEDBASE, "run.json", *(f"tables/{name}.csv" for name in TABLE_NAMES)}
 
 
 def publish(season: Season) -> None:
@@ -51,6 +54,9 @@ def publish(season: Season) -> None:
         (new / DETECTOR).write_bytes(season.store.read(key, "weights")["weights"])
     if key := "trajectories" in stages and stages["trajectories"].facts.get("model"):
         shutil.copyfile(season.store.path(key), new / GROWTH_MODEL)
+    if "traits" in stages:
+        for name, data in season.store.read(stages["traits"].facts["keys"]["traits"], WORKBOOK, BREEDBASE).items():
+            (new / name).write_bytes(data)
     if "report" in stages:
         (new / REPORT).write_bytes(
             season.store.read(stages["report"].facts["keys"]["report"], "html")["html"]
@@ -126,11 +132,18 @@ def named_result(season: Season, setting: str, name: str | None, result: str) ->
 
 
 def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
-    """An apostrophe goes before text that a spreadsheet would run as a formula."""
-    texts = {name: column for name, column in table.items() if column.dtype == "str"}
-    return table.assign(
-        **{str(n): c.str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for n, c in texts.items()}
-    )
+    texts = {str(name): column for name, column in table.items() if column.dtype == "str"}
+    return table.assign(**{name: column.str.replace(FORMULA, r"'\1", regex=True) for name, column in texts.items()})
+
+
+def read_published(folder: Path, name: str) -> pd.DataFrame:
+    """A table of these results, whichever version wrote it. It is empty if that one had no such table."""
+    table, file = published_columns(make_table(name)), folder / "tables" / f"{name}.csv"
+    if not file.exists():
+        return table
+    texts = dict.fromkeys(table.select_dtypes("str"), "str")
+    table = pd.read_csv(file, dtype=texts, keep_default_na=False, na_values=[""])
+    return make_table(name, table.replace(dict.fromkeys(texts, GUARDED_FORMULA), r"\1", regex=True))
 
 
 def library_versions() -> dict[str, str]:

@@ -7,6 +7,8 @@ from typing import Any
 import pandas as pd
 from pandera.pandas import Check, Column, DataFrameSchema
 
+from tlt_pipeline.traits.dictionary import TRAITS
+
 CLASS_COLUMNS = [f"class_{number}" for number in range(1, 6)]
 HOMOGRAPHY_COLUMNS = [f"h{row}{column}" for row in "123" for column in "123"]
 
@@ -37,6 +39,7 @@ _FEATURES = {
     "crops": _required(INTEGER),
     **_each(("crops_key", "features_key", "tints_key"), _required(TEXT)),
 }
+_PLOT = {"plot": _required(TEXT), **_each(("variety", "treatment", "rep", "block", "row", "column", "plant"), _optional(TEXT))}
 _RISK_DATE = _each(("risk_date", "risk_date_low", "risk_date_high"), _optional(DATE))
 _MAP_POSITION = _each(("map_x", "map_y"), _required(REAL))
 _FORECAST = _MAP_POSITION | _each(("map_x_low", "map_x_high", "map_y_low", "map_y_high"), _required(REAL))
@@ -56,10 +59,7 @@ _COLUMNS: dict[str, dict[str, Column]] = {
         "shows_card": _required(FLAG),
         **_each(("key", "inspection_key"), _optional(TEXT)),
     },
-    "plots": {
-        "plot": _required(TEXT),
-        **_each(("variety", "treatment", "rep", "block", "row", "column", "plant"), _optional(TEXT)),
-    },
+    "plots": _PLOT,
     "calibration": {
         "path": _required(TEXT),
         "status": _one_of("card", "session", "none"),
@@ -209,6 +209,40 @@ _COLUMNS: dict[str, dict[str, Column]] = {
         "date": _required(DATE),
         "tmax_c": _required(REAL),
         "red": _one_of("observed", "forecast", "possible"),
+    },
+    "traits": {
+        **_PLOT,
+        "red_50_date": _optional(DATE),
+        **_each((trait.name for trait in TRAITS), _optional(REAL)),
+        "berries_classed": _optional(INTEGER),
+        **_each((f"{trait.name}_status" for trait in TRAITS if trait.has_status), _optional(TEXT)),
+    },
+    "variety_traits": {
+        **_each(("variety", "trait"), _required(TEXT)),
+        **_each(("mean", "standard_error", "mean_low", "mean_high"), _optional(REAL)),
+        **_each(("plots", "plots_left_out"), _required(INTEGER)),
+        "status": _optional(TEXT),
+    },
+    "trait_models": {
+        **_each(("trait", "model"), _required(TEXT)),
+        **_each(("plots", "varieties"), _required(INTEGER)),
+        **_each(("heritability", "heritability_low", "heritability_high", "plot_heritability"), _SHARE),
+        "remark": _optional(TEXT),
+    },
+    "treatment_effects": {
+        "trait": _required(TEXT),
+        **_each(("treatment", "against"), _optional(TEXT)),
+        **_each(("effect", "standard_error", "p_value"), _optional(REAL)),
+    },
+    "sample_scores": {
+        "measure": _required(TEXT),
+        **_each(("samples", "plots"), _required(INTEGER)),
+        **_each(("r2", "rmse", "rmse_mean", "rmse_date"), _required(REAL)),
+    },
+    "sample_predictions": {
+        **_each(("measure", "plot"), _required(TEXT)),
+        "date": _optional(DATE),
+        **_each(("value", "predicted"), _required(REAL)),
     },
 }
 

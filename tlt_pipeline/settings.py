@@ -15,6 +15,7 @@ from tlt_pipeline.errors import InputError
 from tlt_pipeline.names.dates import DateOrder
 from tlt_pipeline.names.pattern import compile_pattern
 from tlt_pipeline.temperatures import parse_celsius
+from tlt_pipeline.traits.dictionary import BY_NAME
 from tlt_pipeline.user_files import read_text
 
 CalibrationMethod = Literal["perceptual", "grey", "none"]
@@ -26,6 +27,7 @@ CASED_KEYS = (
     "photos.pattern",
     "features.backbone",
     "trajectories.check_variety",
+    "traits.breedbase_names",
     "models_dir",
     *MODEL_SUFFIXES,
 )
@@ -137,6 +139,19 @@ class RipenessSettings(Section):
         return text
 
 
+class TraitSettings(Section):
+    breedbase_names: tuple[str, ...] = ()
+
+    @field_validator("breedbase_names", mode="before")
+    @classmethod
+    def _are_pairs(cls, written: Any) -> Any:
+        entries = written if isinstance(written, list | tuple) else str(written).split(";")
+        pairs = [[part.strip() for part in str(entry).split("=", 1)] for entry in entries]
+        if any(len(pair) != 2 or pair[0] not in BY_NAME or not re.match(r"\w", pair[1]) for pair in pairs):
+            raise ValueError(f'write each as "trait = its name in Breedbase", for any of {", ".join(BY_NAME)}')
+        return ["=".join(pair) for pair in pairs]
+
+
 class Settings(Section):
     photos: PhotoSettings = PhotoSettings()
     calibration: CalibrationSettings = CalibrationSettings()
@@ -148,6 +163,7 @@ class Settings(Section):
     detector: DetectorSettings = DetectorSettings()
     albedo: AlbedoSettings = AlbedoSettings()
     ripeness: RipenessSettings = RipenessSettings()
+    traits: TraitSettings = TraitSettings()
     models_dir: Path | None = None
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     scheduler: str | None = Field(None, pattern=r"^((tcp|tls)://)?[^\s/]+:\d+$")

@@ -18,6 +18,7 @@ _ENTRY_POINTS = {
     "latent_map": "latent_map.stage:map_latents",
     "trajectories": "trajectories.stage:model_trajectories",
     "ripeness": "ripeness.stage:summarise_ripeness",
+    "traits": "traits.stage:derive_traits",
     "report": "report.stage:write_report",
 }
 

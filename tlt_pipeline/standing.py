@@ -66,3 +66,10 @@ def running_order(needs: dict[str, list[str]]) -> list[str]:
         raise InputError(
             f"{circle} name each other's models. Remove that setting from one of them."
         ) from None
+
+
+def latest_season(data: DataDirectory) -> str:
+    """The one that was run last."""
+    if not (names := list(data.seasons())):
+        raise InputError(f"{data.root} knows no season. Name a folder of photos.")
+    return max(names, key=lambda name: History.of(data.root / "manifests" / name).finished_at or 0)

@@ -21,6 +21,9 @@ HEADER_WITHIN_ROWS = 20
 SEPARATORS = ",;\t|"
 YES = {"1", "true", "yes", "y", "x"}
 NO = {"", "0", "false", "no", "n"}
+MISSING = re.compile(r"|[-–.m]|n/?a|nan|null|none|missing|-99+([.,]\d+)?", re.I)
+FORMULA, GUARDED_FORMULA = r"^([=+\-@\t\r])", r"^'([=+\-@\t\r])"
+"""Text that a spreadsheet would run is written after an apostrophe, and read without it."""
 THOUSANDS = r"[1-9]\d?(?P<mark>[.,])\d{3}"
 GROUPED_NUMBER = re.compile(THOUSANDS + r"(?P<fraction>(?!(?P=mark))[.,]\d+)?")
 
@@ -87,23 +90,36 @@ def read_rows(file: Path, required: Collection[Collection[str]], aliases: Mappin
     The header is the row near the top that names a column from each group in `required`.
     Names are read in any case and spacing; `aliases` maps other names to ours.
     """
+    header = find_header(file, required, aliases)
+    return _rows(file, header.names, header.below) if header else []
+
+
+@dataclass(frozen=True)
+class Header:
+    reading: int
+    """The number of its sheet, or of its separator."""
+    line: int
+    names: list[str]
+    below: Lines
+
+
+def find_header(file: Path, required: Collection[Collection[str]], aliases: Mapping[str, str]) -> Header | None:
+    """None for an empty file."""
     headers = []
-    for lines in _sheets(file) if file.suffix.lower() == ".xlsx" else _csv_readings(file):
+    for reading, lines in enumerate(_sheets(file) if file.suffix.lower() == ".xlsx" else _csv_readings(file)):
         filled = ((line, cells) for line, cells in lines if any(cells))
         top = list(islice(filled, HEADER_WITHIN_ROWS))
         if not top and file.suffix.lower() != ".xlsx":
-            return []
-        for index, (_, cells) in enumerate(top):
-            header = _column_names(cells, aliases)
-            if all(set(group) & set(header) for group in required):
-                # A title may hold a column's name too, so the row that names the most wins.
-                known = set(header) & {*aliases.values(), *chain(*required)}
-                headers.append((len(known), header, chain(top[index + 1 :], filled)))
+            return None
+        for index, (line, cells) in enumerate(top):
+            names = _column_names(cells, aliases)
+            if all(set(group) & set(names) for group in required):
+                headers.append(Header(reading, line, names, chain(top[index + 1 :], filled)))
     if not headers:
-        names = ", ".join(next(iter(group)) for group in required)
-        raise InputError(f"{file}: no header row names the columns that it needs ({names}). Add one.")
-    _, header, below = max(headers, key=lambda found: found[0])
-    return _rows(file, header, below)
+        needed = ", ".join(next(iter(group)) for group in required)
+        raise InputError(f"{file}: no header row names the columns that it needs ({needed}). Add one.")
+    # A title may hold a column's name too, so the row that names the most wins.
+    return max(headers, key=lambda header: len(set(header.names) & {*aliases.values(), *chain(*required)}))
 
 
 def _check_size(file: Path, size_bytes: int) -> None:
@@ -123,7 +139,7 @@ def _csv_readings(file: Path) -> Iterator[Lines]:
                 # An open quote swallows the rest of the file without an error.
                 if reader.line_num > line and text.count('"') % 2:
                     raise csv.Error("a quotation mark is never closed")
-                yield line, [cell.strip() for cell in cells]
+                yield line, [re.sub(GUARDED_FORMULA, r"\1", cell.strip()) if "'" in cell else cell.strip() for cell in cells]
                 line = reader.line_num + 1
         except csv.Error as error:
             raise InputError(f"{file}, row {line}: {error}. Check its quotation marks.") from None

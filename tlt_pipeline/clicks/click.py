@@ -1,5 +1,6 @@
 """A click as its file gives it."""
 
+import math
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal
@@ -7,7 +8,8 @@ from typing import Literal
 from tlt_pipeline.imaging.types import Size
 from tlt_pipeline.names.spelling import words
 
-Meaning = Literal["berry", "background", "hidden", "complete"]
+Meaning = Literal["berry", "background", "hidden", "complete", "removed"]
+REMOVED = "removed"
 
 _BACKGROUND = {"background", "bg", "negative", "neg", "not", "non", "leaf", "leaves"}
 _HIDDEN = {"hidden", "covered"}
@@ -42,10 +44,18 @@ class Click:
         if says_complete(self.label) and (self.far_corner or not self.point):
             return "complete"
         said = set(words(self.label))
+        if said == {REMOVED}:
+            return "removed"
         # SAM's convention: 0 is background, 1 is the object.
         if said == {"0"} or (said & _BACKGROUND and not said & _ROTTEN):
             return "background"
         return "hidden" if said & _HIDDEN else "berry"
+
+    def cancels(self, other: "Click") -> bool:
+        """A removal holds for the clicks of other files that have its photo, track and pixel."""
+        if self.file == other.file or (self.photo, self.track) != (other.photo, other.track):
+            return False
+        return math.dist(self.point, other.point) <= 1 if self.point and other.point else self.point == other.point
 
     @property
     def rotten(self) -> bool:

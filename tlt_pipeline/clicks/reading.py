@@ -32,14 +32,15 @@ class SeasonClicks:
         self.unused.append({"file": click.file, "place": click.place, "reason": reason})
 
 
-def read_clicks(season: Season) -> SeasonClicks:
+def read_clicks(season: Season, photos: Sequence[Any] = ()) -> SeasonClicks:
     """A file that cannot be read is an error. A click that lies in no photo is set aside, with the reason."""
-    photos = rows_of(season.table("photos"))
+    photos = photos or rows_of(season.table("photos"))
     placer, found, empty = ClickPlacer(season.folder, photos), SeasonClicks(), []
     for file in _click_files(season.folder, photos):
         name = file.relative_to(season.folder).as_posix()
         clicks = _read_file(season, file, name, photos)
-        empty += [] if clicks else [name]
+        # The review page leaves a table with only its header when its last click is removed.
+        empty += [] if clicks or file.name == "review.csv" else [name]
         for click in clicks:
             try:
                 found.clicks.append(placer.place(click))
@@ -47,6 +48,12 @@ def read_clicks(season: Season) -> SeasonClicks:
                 found.set_aside(click, str(cause))
     spelling = usual_spellings(click.track for click in found.clicks if click.track)
     found.clicks = [replace(click, track=spelling.get(click.track or "")) for click in found.clicks]
+    removals = [click for click in found.clicks if click.meaning == "removed"]
+    found.clicks = [
+        click
+        for click in found.clicks
+        if click.meaning != "removed" and not any(removal.cancels(click) for removal in removals)
+    ]
     if adjusted := list(placer.adjusted.values()):
         more = f" So were those of {count(len(adjusted) - 1, 'more photo')}." if adjusted[1:] else ""
         found.warnings.append(adjusted[0] + more)

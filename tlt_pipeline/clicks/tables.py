@@ -38,7 +38,7 @@ def read_click_table(file: Path, name: str, date_order: DateOrder | None) -> lis
         is_mark = click.meaning == "hidden" or click.rotten or click.rotten_from
         if says_complete(click.label):
             click = replace(click, track=None, far_corner=_far_corner(row, click, decimal))
-        elif click.point is None and not (click.track and is_mark):
+        elif click.point is None and not (click.track and is_mark) and click.meaning != "removed":
             raise row.error("x and y are blank. Fill them in, or give a track and mark it hidden or rotten.")
         clicks.append(click)
     return clicks

@@ -103,6 +103,12 @@ def ripeness(run: Run) -> dg.MaterializeResult:
 
 
 @stage_asset("answers")
+def traits(run: Run) -> dg.MaterializeResult:
+    """Each plot's traits, the varieties' adjusted means and heritability, and a test against hand samples."""
+    return run.materialize("traits")
+
+
+@stage_asset("answers")
 def report(run: Run) -> dg.MaterializeResult:
     """One HTML file that opens offline, published with the tables."""
     return run.materialize("report")

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from tlt_pipeline.defs.checks import check_results
 from tlt_pipeline.defs.liveness import hold_run_lock
 from tlt_pipeline.defs.metadata import describe_stage
 from tlt_pipeline.defs.partitions import PARTITION_TAG
-from tlt_pipeline.errors import NO_GPU_MEMORY, PipelineError, explain
+from tlt_pipeline.errors import NO_GPU_MEMORY, InputError, PipelineError, explain
 from tlt_pipeline.graph import UPSTREAM
 from tlt_pipeline.history import Attempt
 from tlt_pipeline.results import named_seasons, note_idle_run, publish
@@ -47,9 +47,19 @@ class SeasonRun:
             if not self.pending:
                 (note_idle_run if is_idle else publish)(self.season)
                 self.attempt.finish()
+        if stage == "report" and not is_idle:
+            _compare_seasons(self.season)
         counts = f"{summary.computed:>7,} computed {summary.reused:>7,} reused"
         print(f"{stage:<15} {counts} {summary.seconds:>7.1f} s", file=sys.stderr)
         return dg.MaterializeResult(metadata=metadata, check_results=checks)
+
+
+def _compare_seasons(season: Season) -> None:
+    from tlt_pipeline.report.comparison import compare_seasons
+
+    # There may be no other season, and one whose tables were changed by hand must not fail this one.
+    with suppress(InputError):
+        compare_seasons(season.results_dir.parent, [])
 
 
 def default_data_directory() -> DataDirectory:

@@ -77,7 +77,7 @@ def take_in_photos(season: Season) -> Outcome:
             warnings.append(
                 f"{count(len(flagged), 'photo')} flagged ({flag}) and still used: {some_of(flagged)}."
             )
-    tables = {"photos": _photos_table(photos), "plots": survey.plots}
+    tables = {"photos": photos_table(photos), "plots": survey.plots}
     readable = sum(photo.metadata is not None and photo.status != "excluded" for photo in photos)
     return Outcome(survey.decoded, readable - survey.decoded, tables, warnings=warnings)
 
@@ -106,7 +106,7 @@ def _quick_choice(season: Season, photos: Sequence[Photo]) -> list[Photo]:
     return [photo for photo in photos if photo.path in seen]
 
 
-def _photos_table(photos: Sequence[Photo]) -> pd.DataFrame:
+def photos_table(photos: Sequence[Photo]) -> pd.DataFrame:
     rows = [
         {
             **vars(photo),

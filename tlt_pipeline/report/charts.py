@@ -8,13 +8,16 @@ from itertools import cycle
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 import pandas as pd
 from matplotlib import dates
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from tlt_pipeline.imaging.types import Floats
 from tlt_pipeline.names.spelling import natural_order
 from tlt_pipeline.report.pictures import data_address
 
@@ -36,6 +39,12 @@ STYLE: Any = {
 
 def variety_colours(varieties: Iterable[str]) -> Colours:
     return dict(zip(sorted(set(varieties), key=natural_order), cycle(PALETTE))) | {UNNAMED: "#555555"}
+
+
+def scale_colours(values: Floats) -> list[str]:
+    """From dark for the least to light for the greatest, on a scale that needs no sense of hue."""
+    shares = (values - np.nanmin(values)) / (np.nanmax(values) - np.nanmin(values) or 1)
+    return [to_hex(colour) for colour in mpl.colormaps["viridis"](shares)]
 
 
 def named(table: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tlt_pipeline.encoder.recipes import RECIPES
 from tlt_pipeline.photos.stage import used_photos
-from tlt_pipeline.report.risk_words import risk_findings
+from tlt_pipeline.report.risk_words import heat_and_course_findings, risk_findings
 from tlt_pipeline.schemas import rows_of
 from tlt_pipeline.season import Season
 from tlt_pipeline.wording import count, day_text, some_of
@@ -27,9 +27,15 @@ def findings(season: Season) -> list[str]:
         extent(season),
         *_ripeness(season),
         *risk_findings(season),
+        *heat_and_course_findings(season),
         *_growth(season.table("encoder", "metrics")),
         *_leads(season.table("trajectories", "leads")),
     ]
+
+
+def beside_the_bogs(season: Season) -> list[str]:
+    """What is left to say on the first screen, when each bog has its own card there."""
+    return [*heat_and_course_findings(season), *_leads(season.table("trajectories", "leads")), extent(season)]
 
 
 def latest_ripeness(ripeness: pd.DataFrame) -> pd.DataFrame:

@@ -4,44 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 
 from tlt_pipeline.imaging.types import Pixels
 from tlt_pipeline.report.charts import Colours, chart, date_axis, day_numbers, new_figure, variety_legend
 
-MOST_POINTS = 6000
 MOST_LINES = 60
 MOST_LEADS = 48
 THUMBNAIL_PT = 17
-
-
-@chart
-def map_by_date(points: pd.DataFrame) -> Figure:
-    figure, axes = new_figure(5.4, 4.4)
-    points = _some(points)
-    dots = axes.scatter(
-        points["map_x"], points["map_y"], _size(points), day_numbers(points), lw=0, rasterized=True
-    )
-    date_axis(figure.colorbar(dots, location="bottom", label="Date", aspect=40).ax.xaxis)
-    _map_axes(axes)
-    return figure
-
-
-@chart
-def map_by_variety(points: pd.DataFrame, rollouts: pd.DataFrame, colours: Colours) -> Figure:
-    figure, axes = new_figure(5.4, 4.4)
-    points = _some(points)
-    tints = points["variety"].map(colours).tolist()
-    axes.scatter(points["map_x"], points["map_y"], _size(points), tints, lw=0, alpha=0.45, rasterized=True)
-    for variety, rows in rollouts.groupby("variety"):
-        axes.plot(
-            rows["map_x"], rows["map_y"], color=colours[str(variety)], lw=2.2, marker="o", markevery=[-1]
-        )
-    _map_axes(axes)
-    variety_legend(figure, points, colours)
-    return figure
 
 
 @chart
@@ -52,7 +23,7 @@ def map_of_berries(points: pd.DataFrame, thumbnails: Sequence[Pixels]) -> Figure
     for place, pixels in zip(points[["map_x", "map_y"]].to_numpy(), thumbnails, strict=True):
         picture = OffsetImage(pixels, zoom=THUMBNAIL_PT / len(pixels))
         axes.add_artist(AnnotationBbox(picture, tuple(place), frameon=False, pad=0))
-    _map_axes(axes)
+    axes.set(xticks=[], yticks=[], xlabel="Map x (no unit)", ylabel="Map y (no unit)")
     return figure
 
 
@@ -99,15 +70,3 @@ def lead_chart(leads: pd.DataFrame, colours: Colours) -> Figure:
     axes.set(xlabel="Days ahead of its variety (+) or behind (-)", ylim=(-0.7, len(leads) - 0.3))
     variety_legend(figure, leads, colours)
     return figure
-
-
-def _some(points: pd.DataFrame) -> pd.DataFrame:
-    return points.sample(min(len(points), MOST_POINTS), random_state=0)
-
-
-def _size(points: pd.DataFrame) -> int:
-    return 5 if len(points) > 1000 else 14
-
-
-def _map_axes(axes: Axes) -> None:
-    axes.set(xticks=[], yticks=[], xlabel="Map x", ylabel="Map y")

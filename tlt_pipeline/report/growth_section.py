@@ -12,6 +12,7 @@ from tlt_pipeline.encoder.crops import SCALES
 from tlt_pipeline.imaging.geometry import resize
 from tlt_pipeline.report import charts, growth_charts
 from tlt_pipeline.report.findings import stray_words
+from tlt_pipeline.report.hover_map import hover_map
 from tlt_pipeline.report.likeness import likeness_pictures
 from tlt_pipeline.report.pictures import calibrated_preview, data_address, small_jpeg
 from tlt_pipeline.schemas import rows_of
@@ -50,8 +51,7 @@ def _scales(season: Season, colours: charts.Colours) -> Iterator[dict[str, Any]]
             yield {
                 "scale": scale,
                 "crops": len(points),
-                "by_date": growth_charts.map_by_date(points),
-                "by_variety": growth_charts.map_by_variety(points, rollouts, colours),
+                "map": hover_map(season, points, rollouts, colours),
                 "berries": _berry_map(season, points) if scale == "berry" else None,
                 "places": growth_charts.place_by_date(tracks, rollouts, forecasts, colours),
                 "backtest": backtests.get(scale),

@@ -6,10 +6,11 @@ import jinja2
 import pandas as pd
 
 from tlt_pipeline.report import charts, pictures
-from tlt_pipeline.report.findings import SPLIT_WORDS, findings
+from tlt_pipeline.report.findings import SPLIT_WORDS, beside_the_bogs, findings
 from tlt_pipeline.report.growth_section import growth_section
 from tlt_pipeline.report.ripeness_section import ripeness_section
 from tlt_pipeline.report.time_lapse import time_lapses
+from tlt_pipeline.report.traits_section import traits_section
 from tlt_pipeline.results import library_versions
 from tlt_pipeline.schemas import rows_of
 from tlt_pipeline.season import Season
@@ -25,14 +26,17 @@ def render_page(season: Season) -> tuple[str, list[str]]:
     plots = season.table("photos", "plots")[["plot", "variety"]]
     colours = charts.variety_colours(plots["variety"].dropna())
     photos, found = season.table("photos"), findings(season)
-    settings = season.settings.model_dump(mode="json", exclude={"models_dir"})
+    settings = season.settings.model_dump(mode="json", exclude={"models_dir", "scheduler"})
+    ripeness = ripeness_section(season, colours)
     html = template("report.html").render(
         season=season,
-        findings=found,
+        headlines=beside_the_bogs(season) if ripeness["bogs"] else found,
+        colours=colours,
         uncalibrated=bool((season.table("calibration")["status"] == "none").all()),
         warnings={name: summary.warnings for name, summary in stages.items()},
         notes={name: summary.notes for name, summary in stages.items()},
-        **ripeness_section(season, colours),
+        **ripeness,
+        **traits_section(season, ripeness["latest"]),
         filmstrips=pictures.filmstrips(season),
         **growth_section(season, colours),
         metrics=_main_scores(season.table("encoder", "metrics")),
@@ -44,7 +48,7 @@ def render_page(season: Season) -> tuple[str, list[str]]:
         troubled_photos=rows_of(photos[(photos["status"] == "rejected") | photos["flags"].notna()]),
         unused_clicks=rows_of(season.table("berries", "unused_clicks")),
         most_rows=MOST_ROWS,
-        settings=[(key, value) for key, value in dotted(settings) if value is not None],
+        settings=[(key, value) for key, value in dotted(settings) if value not in (None, [])],
         models={name: revision for summary in stages.values() for name, revision in summary.models.items()},
         versions=library_versions(),
     )

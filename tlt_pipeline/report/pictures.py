@@ -22,11 +22,12 @@ from tlt_pipeline.sampling import spread
 from tlt_pipeline.schemas import rows_of
 from tlt_pipeline.season import Season
 
-BERRY_PX = 88
+BERRY_PX = 80
 MOST_PER_CLASS = 48
-MOST_FILMSTRIPS, MOST_PER_FILMSTRIP = 24, 26
+MOST_FILMED, FILMSTRIP_LIMITS = 4000, (3, 26)
+"""Every track has a filmstrip, and they share so many pictures."""
 MOST_PATCH_PICTURES, PATCH_PICTURE_PX = 3, 560
-MOST_CARDS = 400
+MOST_CARDS = 120
 
 
 def data_address(data: bytes, kind: str = "jpeg") -> str:
@@ -35,6 +36,11 @@ def data_address(data: bytes, kind: str = "jpeg") -> str:
 
 def small_jpeg(pixels: Pixels, quality: int = 80) -> bytes:
     return cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def webp_address(pixels: Pixels, quality: int = 60) -> str:
+    """For thumbnails, of which a JPEG's header alone would be a third."""
+    return data_address(cv2.imencode(".webp", pixels[..., ::-1], [cv2.IMWRITE_WEBP_QUALITY, quality])[1].tobytes(), "webp")
 
 
 def class_galleries(season: Season, detected: Sequence[tuple[Any, Cutout]]) -> list[dict[str, Any]]:
@@ -50,7 +56,7 @@ def class_galleries(season: Season, detected: Sequence[tuple[Any, Cutout]]) -> l
         of_class = spread([entry for entry in pool if entry[0].albedo_class == number], MOST_PER_CLASS)
         galleries.append(
             {"number": number, "name": name, "centre": centre, "count": int(counts.get(number, 0))}
-            | {"shown": _berry_pictures(season, of_class)}
+            | {"shown": berry_pictures(season, of_class)}
         )
     return galleries
 
@@ -59,10 +65,8 @@ def filmstrips(season: Season) -> list[list[tuple[Any, str]]]:
     berries = berries_with_light(season).dropna(subset="track").sort_values("area_px", kind="stable")
     daily = berries.drop_duplicates(["plot", "track", "date"], keep="last").sort_values("date")
     tracks = [rows_of(rows) for _, rows in daily.groupby(["plot", "track"]) if len(rows) > 1]
-    return [
-        _berry_pictures(season, [(row, None) for row in spread(rows, MOST_PER_FILMSTRIP)])
-        for rows in spread(tracks, MOST_FILMSTRIPS)
-    ]
+    most = int(np.clip(MOST_FILMED // max(1, len(tracks)), *FILMSTRIP_LIMITS))
+    return [berry_pictures(season, [(row, None) for row in spread(rows, most)]) for rows in tracks]
 
 
 def patch_pictures(season: Season, most: int = MOST_PATCH_PICTURES) -> list[tuple[Any, str]]:
@@ -113,7 +117,7 @@ def calibrated_preview(season: Season, photo: Any, long_side_px: int) -> Pixels:
     )
 
 
-def _berry_pictures(season: Season, berries: Sequence[tuple[Any, Cutout | None]]) -> list[tuple[Any, str]]:
+def berry_pictures(season: Season, berries: Sequence[tuple[Any, Cutout | None]]) -> list[tuple[Any, str]]:
     """A cutout that is not given is read from the store."""
 
     def picture(entry: tuple[Any, Cutout | None]) -> tuple[Any, str]:
@@ -125,8 +129,6 @@ def _berry_pictures(season: Season, berries: Sequence[tuple[Any, Cutout | None]]
             )
         mask = resize(cutout.mask.view("u1"), (BERRY_PX, BERRY_PX))
         outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        return berry, data_address(
-            small_jpeg(cv2.polylines(pixels, outlines, True, (0, 220, 255), 1, cv2.LINE_AA), 85)
-        )
+        return berry, webp_address(cv2.polylines(pixels, outlines, True, (0, 220, 255), 1, cv2.LINE_AA), 75)
 
     return list(map_ahead(picture, berries))

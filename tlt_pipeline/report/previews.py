@@ -129,6 +129,11 @@ def _map(axes: Any, points: Any) -> None:
     axes.set(xlabel="Map x (dark: early, yellow: late)", ylabel="Map y")
 
 
+def _half_red(axes: Any, traits: Any) -> None:
+    axes.hist(traits["red_50_day"].dropna())
+    axes.set(xlabel="Day of the year when half red", ylabel="Plots")
+
+
 def _by_date(column: str, label: str) -> Callable[[Any, Any], None]:
     def draw(axes: Any, table: Any) -> None:
         from tlt_pipeline.report.charts import date_axis, day_numbers
@@ -154,5 +159,6 @@ _PREVIEWS: dict[str, Callable[[Season], str | None]] = {
     "latent_map": _chart("latent_map", "map_points", _map),
     "trajectories": _chart("trajectories", "tracks", _by_date("map_x", "Each plot's place: map x")),
     "ripeness": _chart("ripeness", "ripeness", _by_date("red_share", "Red share")),
+    "traits": _chart("traits", "traits", _half_red),
     "report": lambda season: _PREVIEWS["ripeness"](season) or _PREVIEWS["trajectories"](season),
 }

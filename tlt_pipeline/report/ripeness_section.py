@@ -3,6 +3,7 @@
 from typing import Any
 
 from tlt_pipeline.detector.scores import in_words
+from tlt_pipeline.photos.stage import used_photos
 from tlt_pipeline.report import charts, ripeness_charts
 from tlt_pipeline.report.findings import latest_ripeness
 from tlt_pipeline.report.overlays import overlays
@@ -11,7 +12,7 @@ from tlt_pipeline.report.risk_words import off_course_sentences, risk_in_brief
 from tlt_pipeline.schemas import CLASS_COLUMNS, rows_of
 from tlt_pipeline.season import Season
 
-MOST_DATED_ROWS = 3000
+MOST_DATED_ROWS, MOST_CARDS = 1500, 24
 
 
 def ripeness_section(season: Season, colours: charts.Colours) -> dict[str, Any]:
@@ -23,8 +24,13 @@ def ripeness_section(season: Season, colours: charts.Colours) -> dict[str, Any]:
         season.table("berries", "albedo_classes"),
     )
     shown = list(overlays(season))
+    latest, drone = latest_ripeness(ripeness), used_photos(season, "drone")["plot"]
+    bogs = latest[latest["plot"].isin(drone)] if latest["plot"].isin(drone).any() else latest
     section = {
-        "latest": rows_of(latest_ripeness(ripeness)),
+        "latest": rows_of(latest),
+        "bogs": rows_of(bogs) if len(bogs) <= MOST_CARDS else [],
+        "at_risk": set(risk.loc[risk["status"].isin(["observed", "already"]), "plot"]),
+        "risk_days": {row.plot: day.toordinal() for row in rows_of(risk) if (day := row.risk_date or row.first_date_past)},
         "ripeness": rows_of(ripeness)
         if ripeness["plot"].duplicated().any() and len(ripeness) <= MOST_DATED_ROWS
         else [],

@@ -34,8 +34,7 @@ def off_course_sentences(risk: pd.DataFrame) -> Iterator[str]:
 
 
 def risk_findings(season: Season) -> Iterator[str]:
-    risk, varieties, heat = (season.table("ripeness", name) for name in ("risk", "varieties", "heat_days"))
-    risk = risk.sort_values("risk_date", kind="stable", na_position="first")
+    risk = season.table("ripeness", "risk").sort_values("risk_date", kind="stable", na_position="first")
     for title, statuses in (
         ("At risk of overheating", ["observed", "already"]),
         ("Risk forecast", ["forecast"]),
@@ -45,6 +44,10 @@ def risk_findings(season: Season) -> Iterator[str]:
             yield f"{title}: {some_of(named, MOST_NAMED)}."
     if len(early := risk.loc[risk["status"] == "too early", "plot"]):
         yield f"Too early to say when at risk: {some_of(early, MOST_NAMED)}."
+
+
+def heat_and_course_findings(season: Season) -> Iterator[str]:
+    risk, varieties, heat = (season.table("ripeness", name) for name in ("risk", "varieties", "heat_days"))
     if len(heat := heat[heat["red"] != "possible"]):
         last = heat["date"].max()
         where = some_of(heat.loc[heat["date"] == last, "plot"])

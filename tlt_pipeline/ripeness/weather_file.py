@@ -10,7 +10,7 @@ import pandas as pd
 from tlt_pipeline.errors import InputError
 from tlt_pipeline.names.dates import DateOrder, dates_in_column
 from tlt_pipeline.temperatures import to_celsius
-from tlt_pipeline.user_files import Row, decimal_mark, read_rows
+from tlt_pipeline.user_files import MISSING, Row, decimal_mark, read_rows
 
 _NOUNS = ("temperature", "temp", "t", "air_temp", "air_temperature")
 _SPELLINGS = {
@@ -38,7 +38,6 @@ ALIASES = {
         for unit in "cf"
     },
 }
-MISSING = re.compile(r"|[-–.m]|n/?a|nan|null|none|missing|-99+([.,]\d+)?", re.I)
 COLDEST_C, HOTTEST_C = -60, 55
 LEAST_READINGS_A_DAY = 4
 
