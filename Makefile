@@ -2,18 +2,33 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 TEST_MODELS := .test-models
 
-.PHONY: demo test install
+.PHONY: demo test install lint browser
 
 demo: install
 	$(BIN)/tlt demo
 
 test: .venv/.dev $(TEST_MODELS)/xfeat.pt
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(MAKE) --no-print-directory -j 3 .venv/.compiled lint browser
 	OMP_NUM_THREADS=1 TLT_MODELS_DIR=$(abspath $(TEST_MODELS)) $(BIN)/pytest -n 2 --dist loadfile
 
 install: .venv/.installed
+	@$(MAKE) --no-print-directory --silent .venv/.compiled
+
+lint:
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The pages are tested in the system's Chromium, or else in Playwright's.
+browser:
+	@command -v chromium >/dev/null \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium >/dev/null; } \
+		|| $(BIN)/playwright install chromium
+
+.venv/.compiled: pyproject.toml
+	@echo "Compiling UMAP, once."
+	$(BIN)/python -W ignore -c 'import umap'
+	touch $@
 
 $(BIN)/pip:
 	@$(PYTHON) -c '' || { echo "Install $(PYTHON), or give its path: make PYTHON=/path/to/python"; exit 1; }
@@ -21,8 +36,6 @@ $(BIN)/pip:
 
 .venv/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
-	@echo "Compiling UMAP, once."
-	$(BIN)/python -W ignore -c 'import umap'
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/pip

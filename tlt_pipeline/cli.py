@@ -201,7 +201,9 @@ def compare(seasons: tuple[str, ...], data: DataDirectory) -> None:
 @click.option("--port", type=click.IntRange(1, 65535), default=3002, show_default=True)
 @click.option("--browser/--no-browser", default=True, help="Whether to open the page.")
 @set_option
-def review(season: str | None, data: DataDirectory, port: int, browser: bool, overrides: dict[str, Any]) -> None:
+def review(
+    season: str | None, data: DataDirectory, port: int, browser: bool, overrides: dict[str, Any]
+) -> None:
     """Click berries, correct tracks, and fix or exclude photos, in a browser."""
     from tlt_pipeline.review.server import serve
     from tlt_pipeline.standing import latest_season, standing

@@ -32,7 +32,15 @@ LIBRARIES = (
     *("colour-science", "scikit-learn", "umap-learn"),
 )
 MOST_WARNINGS_PRINTED = 6
-_OURS = {REPORT, DETECTOR, GROWTH_MODEL, WORKBOOK, BREEDBASE, "run.json", *(f"tables/{name}.csv" for name in TABLE_NAMES)}
+_OURS = {
+    REPORT,
+    DETECTOR,
+    GROWTH_MODEL,
+    WORKBOOK,
+    BREEDBASE,
+    "run.json",
+    *(f"tables/{name}.csv" for name in TABLE_NAMES),
+}
 
 
 def publish(season: Season) -> None:
@@ -55,7 +63,9 @@ def publish(season: Season) -> None:
     if key := "trajectories" in stages and stages["trajectories"].facts.get("model"):
         shutil.copyfile(season.store.path(key), new / GROWTH_MODEL)
     if "traits" in stages:
-        for name, data in season.store.read(stages["traits"].facts["keys"]["traits"], WORKBOOK, BREEDBASE).items():
+        for name, data in season.store.read(
+            stages["traits"].facts["keys"]["traits"], WORKBOOK, BREEDBASE
+        ).items():
             (new / name).write_bytes(data)
     if "report" in stages:
         (new / REPORT).write_bytes(
@@ -133,7 +143,9 @@ def named_result(season: Season, setting: str, name: str | None, result: str) ->
 
 def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
     texts = {str(name): column for name, column in table.items() if column.dtype == "str"}
-    return table.assign(**{name: column.str.replace(FORMULA, r"'\1", regex=True) for name, column in texts.items()})
+    return table.assign(
+        **{name: column.str.replace(FORMULA, r"'\1", regex=True) for name, column in texts.items()}
+    )
 
 
 def read_published(folder: Path, name: str) -> pd.DataFrame:

@@ -39,7 +39,10 @@ _FEATURES = {
     "crops": _required(INTEGER),
     **_each(("crops_key", "features_key", "tints_key"), _required(TEXT)),
 }
-_PLOT = {"plot": _required(TEXT), **_each(("variety", "treatment", "rep", "block", "row", "column", "plant"), _optional(TEXT))}
+_PLOT = {
+    "plot": _required(TEXT),
+    **_each(("variety", "treatment", "rep", "block", "row", "column", "plant"), _optional(TEXT)),
+}
 _RISK_DATE = _each(("risk_date", "risk_date_low", "risk_date_high"), _optional(DATE))
 _MAP_POSITION = _each(("map_x", "map_y"), _required(REAL))
 _FORECAST = _MAP_POSITION | _each(("map_x_low", "map_x_high", "map_y_low", "map_y_high"), _required(REAL))

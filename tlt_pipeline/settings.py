@@ -148,7 +148,9 @@ class TraitSettings(Section):
         entries = written if isinstance(written, list | tuple) else str(written).split(";")
         pairs = [[part.strip() for part in str(entry).split("=", 1)] for entry in entries]
         if any(len(pair) != 2 or pair[0] not in BY_NAME or not re.match(r"\w", pair[1]) for pair in pairs):
-            raise ValueError(f'write each as "trait = its name in Breedbase", for any of {", ".join(BY_NAME)}')
+            raise ValueError(
+                f'write each as "trait = its name in Breedbase", for any of {", ".join(BY_NAME)}'
+            )
         return ["=".join(pair) for pair in pairs]
 
 

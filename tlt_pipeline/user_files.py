@@ -103,7 +103,9 @@ class Header:
     below: Lines
 
 
-def find_header(file: Path, required: Collection[Collection[str]], aliases: Mapping[str, str]) -> Header | None:
+def find_header(
+    file: Path, required: Collection[Collection[str]], aliases: Mapping[str, str]
+) -> Header | None:
     """None for an empty file."""
     headers = []
     for reading, lines in enumerate(_sheets(file) if file.suffix.lower() == ".xlsx" else _csv_readings(file)):
@@ -139,7 +141,13 @@ def _csv_readings(file: Path) -> Iterator[Lines]:
                 # An open quote swallows the rest of the file without an error.
                 if reader.line_num > line and text.count('"') % 2:
                     raise csv.Error("a quotation mark is never closed")
-                yield line, [re.sub(GUARDED_FORMULA, r"\1", cell.strip()) if "'" in cell else cell.strip() for cell in cells]
+                yield (
+                    line,
+                    [
+                        re.sub(GUARDED_FORMULA, r"\1", cell.strip()) if "'" in cell else cell.strip()
+                        for cell in cells
+                    ],
+                )
                 line = reader.line_num + 1
         except csv.Error as error:
             raise InputError(f"{file}, row {line}: {error}. Check its quotation marks.") from None

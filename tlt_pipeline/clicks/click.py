@@ -55,7 +55,11 @@ class Click:
         """A removal holds for the clicks of other files that have its photo, track and pixel."""
         if self.file == other.file or (self.photo, self.track) != (other.photo, other.track):
             return False
-        return math.dist(self.point, other.point) <= 1 if self.point and other.point else self.point == other.point
+        return (
+            math.dist(self.point, other.point) <= 1
+            if self.point and other.point
+            else self.point == other.point
+        )
 
     @property
     def rotten(self) -> bool:

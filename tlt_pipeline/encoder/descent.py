@@ -7,21 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from tlt_pipeline.encoder.recipes import Recipe
+from tlt_pipeline.models.runtime import one_core
 from tlt_pipeline.parallel import map_ahead
 
 
 def side_by_side[Item, Result](fit: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Each fit has one core, so that its rounding does not depend on how many there are."""
-    threads = torch.get_num_threads()
-
-    def on_one_core(item: Item) -> Result:
-        torch.set_num_threads(1)
-        return fit(item)
-
-    try:
-        yield from map_ahead(on_one_core, items)
-    finally:
-        torch.set_num_threads(threads)
+    with one_core():
+        yield from map_ahead(one_core()(fit), items)
 
 
 def minimise(

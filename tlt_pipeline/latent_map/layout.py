@@ -1,6 +1,10 @@
 """Lay latent vectors out with UMAP, the same way up whichever photos have come so far."""
 
+import sys
 import warnings
+from importlib import import_module
+from threading import Timer
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +15,7 @@ from tlt_pipeline.imaging.types import Floats
 from tlt_pipeline.names.spelling import natural_order
 
 EPOCHS = 200
+SLOW_IMPORT_SECONDS = 10
 
 
 def lay_out(latents: Floats, crops: pd.DataFrame, recipe: Recipe, seed: int, by_date: bool) -> Floats:
@@ -29,20 +34,33 @@ def lay_out(latents: Floats, crops: pd.DataFrame, recipe: Recipe, seed: int, by_
     distances, indices = NearestNeighbors(n_neighbors=neighbours).fit(latents).kneighbors(latents)
     # It warns of optional packages, and of graphs in several pieces, which separate dates are.
     with warnings.catch_warnings(action="ignore"):
-        import umap
-
-        layout = umap.UMAP(
-            n_neighbors=neighbours,
-            min_dist=recipe.umap_min_dist,
-            n_epochs=EPOCHS,
-            init=start,
-            precomputed_knn=(indices, distances),
-            force_approximation_algorithm=True,
-            random_state=seed,
-            n_jobs=1,
-            compatibility_layout=True,
-        ).fit_transform(latents)
+        layout = (
+            _umap()
+            .UMAP(
+                n_neighbors=neighbours,
+                min_dist=recipe.umap_min_dist,
+                n_epochs=EPOCHS,
+                init=start,
+                precomputed_knn=(indices, distances),
+                force_approximation_algorithm=True,
+                random_state=seed,
+                n_jobs=1,
+                compatibility_layout=True,
+            )
+            .fit_transform(latents)
+        )
     return _oriented(layout, time, upward)
+
+
+def _umap() -> Any:
+    notice = Timer(
+        SLOW_IMPORT_SECONDS, print, ["UMAP is compiling, once: about two minutes."], {"file": sys.stderr}
+    )
+    notice.start()
+    try:
+        return import_module("umap")
+    finally:
+        notice.cancel()
 
 
 def _upward(crops: pd.DataFrame, time: Floats) -> Floats:

@@ -59,6 +59,17 @@ class Runtime:
         return batch.permute(0, 3, 1, 2).to(self.dtype)
 
 
+@contextmanager
+def one_core() -> Iterator[None]:
+    """For this thread. Rounding depends on how many cores share a sum, and results must not."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 class ShrinkingBatches:
     """Runs a model on as many items at once as the GPU has room for, and remembers how many that is."""
 

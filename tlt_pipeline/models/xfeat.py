@@ -9,7 +9,7 @@ import torch
 from kornia.feature import LightGlue, XFeat
 
 from tlt_pipeline.imaging.types import Floats, Pixels, Size
-from tlt_pipeline.models.runtime import Runtime
+from tlt_pipeline.models.runtime import Runtime, one_core
 
 KEYPOINTS = 2048
 
@@ -24,6 +24,7 @@ class XFeatModels:
         self._xfeat.to(self._device).eval()
 
     @torch.inference_mode()
+    @one_core()
     def detect(self, grey: Pixels) -> tuple[Floats, Floats]:
         """(n, 2) points as (x, y), and their (n, 64) descriptors."""
         image = torch.from_numpy(np.ascontiguousarray(grey))[None, None].to(self._device).float()
@@ -31,6 +32,7 @@ class XFeatModels:
         return found["keypoints"].cpu().numpy(), found["descriptors"].cpu().numpy()
 
     @torch.inference_mode()
+    @one_core()
     def glue(self, *sides: tuple[Floats, Floats, Size]) -> Floats:
         """(m, 2) indices of matching points, given each photo's points, descriptors and size."""
         data = {

@@ -45,7 +45,9 @@ def compare_seasons(results: Path, names: Sequence[str]) -> Path:
     try:
         write_atomically(results / COMPARISON, _page(results, folders).encode())
     except (ValueError, KeyError, TypeError, OSError) as error:
-        raise InputError(f"The tables in {results} cannot be compared ({explain(error)}). Run the seasons again.") from error
+        raise InputError(
+            f"The tables in {results} cannot be compared ({explain(error)}). Run the seasons again."
+        ) from error
     return results / COMPARISON
 
 
@@ -53,7 +55,9 @@ def _page(results: Path, folders: dict[str, Path]) -> str:
     seasons = [_describe(name, folder, results) for name, folder in folders.items()]
 
     def joined(table: str) -> pd.DataFrame:
-        return pd.concat([read_published(folder, table).assign(season=name) for name, folder in folders.items()])
+        return pd.concat(
+            [read_published(folder, table).assign(season=name) for name, folder in folders.items()]
+        )
 
     plots, means = joined("plots"), joined("variety_traits")
     spelling = usual_spellings(plots["variety"].dropna())
@@ -92,19 +96,35 @@ def _curves(ripeness: pd.DataFrame, seasons: Sequence[dict[str, Any]], colours: 
     panels = spread(sorted(shared.index[shared >= min(2, shared.max())], key=natural_order), MOST_PANELS)
     columns = min(3, len(panels))
     rows = -(-len(panels) // columns)
-    figure, styles = Figure((max(5, 3.1 * columns), 1.1 + 2.1 * rows), layout="constrained"), list(zip(seasons, cycle(LINES)))
+    figure, styles = (
+        Figure((max(5, 3.1 * columns), 1.1 + 2.1 * rows), layout="constrained"),
+        list(zip(seasons, cycle(LINES))),
+    )
     for number, panel in enumerate(panels, 1):
         axes = figure.add_subplot(rows, columns, number, sharex=figure.axes[0] if figure.axes else None)
         for season, (line, marker) in styles:
             own = ripeness[(ripeness["panel"] == panel) & (ripeness["season"] == season["name"])]
             means = own.groupby("date", as_index=False)[["red_share"]].mean()
             days = charts.day_numbers(means) - dates.date2num(season["first"].replace(month=1, day=1))
-            axes.plot(days, means["red_share"], line, marker=marker, ms=4, color=colours.get(panel, colours[charts.UNNAMED]))
+            axes.plot(
+                days,
+                means["red_share"],
+                line,
+                marker=marker,
+                ms=4,
+                color=colours.get(panel, colours[charts.UNNAMED]),
+            )
         axes.set(ylim=(-0.04, 1.04), yticks=(0, 0.5, 1))
         axes.set_title(panel[:30], loc="left", fontsize=10)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         charts.date_axis(axes.xaxis, most_ticks=4)
     figure.supylabel("Red share", fontsize=10)
     keys = [Line2D([], [], color="#333333", ls=line, marker=marker) for _, (line, marker) in styles]
-    figure.legend(keys, [f" {season['name'][:30]}" for season in seasons], loc="outside lower center", ncols=3, handlelength=3.5)
+    figure.legend(
+        keys,
+        [f" {season['name'][:30]}" for season in seasons],
+        loc="outside lower center",
+        ncols=3,
+        handlelength=3.5,
+    )
     return figure

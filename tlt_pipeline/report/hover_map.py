@@ -25,7 +25,9 @@ SIZE, MARGIN = np.array([500, 380]), 12
 POSITION = ["map_x", "map_y"]
 
 
-def hover_map(season: Season, points: pd.DataFrame, rollouts: pd.DataFrame, colours: Colours) -> dict[str, Any]:
+def hover_map(
+    season: Season, points: pd.DataFrame, rollouts: pd.DataFrame, colours: Colours
+) -> dict[str, Any]:
     """For one scale's points, in the order of the map's table."""
     points = _sample(points.assign(position=points.groupby("path").cumcount()))
     pictures = (_patch_pictures if points["scale"].iloc[0] == "patch" else _berry_pictures)(season, points)
@@ -66,7 +68,9 @@ def _patch_pictures(season: Season, points: pd.DataFrame) -> list[str]:
         grid, fates = load_grid(season, photo.patches_key)
         patches = grid.cut(load_preview(season, photo), grid.cells[fates == "kept"][group[1]["position"]])
         correction = load_correction(season, photo)
-        return [webp_address(correct_picture(resize(patch, (PATCH_PX,) * 2), correction)) for patch in patches]
+        return [
+            webp_address(correct_picture(resize(patch, (PATCH_PX,) * 2), correction)) for patch in patches
+        ]
 
     return [picture for part in map_ahead(of_photo, points.groupby("path", sort=False)) for picture in part]
 

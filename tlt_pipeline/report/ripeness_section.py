@@ -30,7 +30,11 @@ def ripeness_section(season: Season, colours: charts.Colours) -> dict[str, Any]:
         "latest": rows_of(latest),
         "bogs": rows_of(bogs) if len(bogs) <= MOST_CARDS else [],
         "at_risk": set(risk.loc[risk["status"].isin(["observed", "already"]), "plot"]),
-        "risk_days": {row.plot: day.toordinal() for row in rows_of(risk) if (day := row.risk_date or row.first_date_past)},
+        "risk_days": {
+            row.plot: day.toordinal()
+            for row in rows_of(risk)
+            if (day := row.risk_date or row.first_date_past)
+        },
         "ripeness": rows_of(ripeness)
         if ripeness["plot"].duplicated().any() and len(ripeness) <= MOST_DATED_ROWS
         else [],

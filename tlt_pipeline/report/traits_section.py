@@ -47,14 +47,20 @@ def traits_section(season: Season, latest: Sequence[Any]) -> dict[str, Any]:
         "treatment_effects": rows_of(season.table("traits", "treatment_effects")),
         "field": _field(plots, mapped, year) if mapped else None,
         "sample_scores": rows_of(season.table("traits", "sample_scores")),
-        "sample_charts": [_sample_chart(rows) for _, rows in list(fits.groupby("measure"))[:MOST_SAMPLE_CHARTS]],
+        "sample_charts": [
+            _sample_chart(rows) for _, rows in list(fits.groupby("measure"))[:MOST_SAMPLE_CHARTS]
+        ],
     }
 
 
 def trait_text(trait: Trait, value: float, year: int | None = None, sign: str = "") -> str:
     """Without the season's `year`, the value is a difference or an error."""
     if year and trait.kind != "number":
-        return f"{value:.0%}" if trait.kind == "share" else short_day(date(year - 1, 12, 31) + timedelta(round(value)))
+        return (
+            f"{value:.0%}"
+            if trait.kind == "share"
+            else short_day(date(year - 1, 12, 31) + timedelta(round(value)))
+        )
     value *= 100 if trait.kind == "share" else 1
     decimals = 0 if abs(value) >= 100 else 1 if abs(value) >= 1 else 2
     return f"{value:{sign},.{decimals}f}" + {"share": " points", "day": " days", "number": ""}[trait.kind]
@@ -69,10 +75,18 @@ def _field(plots: pd.DataFrame, traits: Sequence[Trait], year: int) -> dict[str,
         reasons = plots.get(f"{trait.name}_status", pd.Series(None, plots.index)).fillna("no data")
         cells = [
             [reason, None] if np.isnan(value) else [trait_text(trait, value, year), colour]
-            for value, reason, colour in zip(values, reasons, charts.scale_colours(values.to_numpy()), strict=True)
+            for value, reason, colour in zip(
+                values, reasons, charts.scale_colours(values.to_numpy()), strict=True
+            )
         ]
         label = trait.label + ("" if trait.kind != "number" else f", {trait.unit}")
-        layers.append({"label": label, "cells": cells, "ends": [trait_text(trait, end, year) for end in (known.min(), known.max())]})
+        layers.append(
+            {
+                "label": label,
+                "cells": cells,
+                "ends": [trait_text(trait, end, year) for end in (known.min(), known.max())],
+            }
+        )
     return {
         "plots": list(zip(rows_of(plots), rows.tolist(), columns.tolist(), strict=True)),
         "columns": int(columns.max()),

@@ -37,7 +37,9 @@ def perform(desk: Desk, journal: Journal, action: Action) -> str | None:
     """Returns the track that it was about."""
     photo, folder = desk.photo(action.photo), desk.season.folder
     if action.do == "photo":
-        journal.save(photo.path, *with_overrides(folder, PathIndex(desk.photos), photo.path, _overrides(action)))
+        journal.save(
+            photo.path, *with_overrides(folder, PathIndex(desk.photos), photo.path, _overrides(action))
+        )
         try:
             desk.photo(photo.path)
         except InputError:
@@ -46,7 +48,9 @@ def perform(desk: Desk, journal: Journal, action: Action) -> str | None:
         return None
     if photo.status != "ok" or photo.kind == "card":
         raise InputError(f"Clicks in this photo would not be used: {photo.reason or 'it is a card photo'}.")
-    if action.do != "complete" and not all(-0.5 <= x < photo.width_px and -0.5 <= y < photo.height_px for x, y in action.points):
+    if action.do != "complete" and not all(
+        -0.5 <= x < photo.width_px and -0.5 <= y < photo.height_px for x, y in action.points
+    ):
         raise InputError("That is outside the photo.")
     clicks = desk.clicks_of_plot(photo)
     track = action.track or (click_edits.new_track_name(clicks) if action.do == "track" else None)
@@ -56,7 +60,9 @@ def perform(desk: Desk, journal: Journal, action: Action) -> str | None:
 
 
 def _overrides(action: Action) -> dict[str, str]:
-    values = {name: str(value) for name in ("plot", "date", "kind") if (value := getattr(action, name)) is not None}
+    values = {
+        name: str(value) for name in ("plot", "date", "kind") if (value := getattr(action, name)) is not None
+    }
     if action.exclude is not None:
         values["exclude"] = "yes" * action.exclude
     if "points" in action.model_fields_set:
@@ -80,7 +86,11 @@ def _edit(desk: Desk, photo: Any, clicks: list[Click], action: Action, track: st
             return click_edits.toggle_hidden(clicks, path, track)
         case "rot", _ if track or chosen:
             own = [click for click in clicks if (click.track == track if track else click is chosen)]
-            dated = {click: day for click in own if (day := click_edits.rot_date(click, desk.photos[click.photo].date))}
+            dated = {
+                click: day
+                for click in own
+                if (day := click_edits.rot_date(click, desk.photos[click.photo].date))
+            }
             mark = new_click(path, None, track) if track else own[0]
             return click_edits.toggle_rot(list(dated), mark, min(dated.values(), default=None) == photo.date)
     raise InputError("Choose a berry first. If you have, its file has changed: reload the page.")
@@ -94,6 +104,10 @@ def _complete(desk: Desk, photo: Any, first: Point, second: Point) -> Edit:
     )
     if min(right - left, bottom - top) < 2:
         raise InputError("That tile is empty. Click two opposite corners.")
-    points = [(x, y) for x, y in (one["point"] for one in photo_view(desk, photo)["proposals"]) if left <= x <= right and top <= y <= bottom]
+    points = [
+        (x, y)
+        for x, y in (one["point"] for one in photo_view(desk, photo)["proposals"])
+        if left <= x <= right and top <= y <= bottom
+    ]
     area = replace(new_click(photo.path, (left, top), label="complete"), far_corner=(right, bottom))
     return Edit(added=[area, *(new_click(photo.path, point, label="accepted") for point in points)])

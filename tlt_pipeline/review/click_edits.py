@@ -37,7 +37,9 @@ def new_track_name(clicks: Sequence[Click]) -> str:
 
 def place_track(clicks: Sequence[Click], photo: str, track: str, point: Point) -> Edit:
     """`clicks` are those of the photo's plot, here and below."""
-    hidden = [click for click in clicks if (click.photo, click.track, click.meaning) == (photo, track, "hidden")]
+    hidden = [
+        click for click in clicks if (click.photo, click.track, click.meaning) == (photo, track, "hidden")
+    ]
     return Edit(hidden, [new_click(photo, point, track), *_rot_kept(hidden)])
 
 
@@ -53,12 +55,20 @@ def toggle_hidden(clicks: Sequence[Click], photo: str, track: str) -> Edit:
 def toggle_rot(marks: Sequence[Click], mark: Click, is_from_today: bool) -> Edit:
     """Clear the rot `marks` of one berry. Then `mark` says it anew, unless it said just that before."""
     cleared = [
-        replace(click, marked_rotten=False, rotten_from=None, label="" if click.meaning == "berry" else click.meaning)
+        replace(
+            click,
+            marked_rotten=False,
+            rotten_from=None,
+            label="" if click.meaning == "berry" else click.meaning,
+        )
         for click in marks
         if (click.point or click.meaning == "hidden") and click is not mark
     ]
     again = replace(mark, marked_rotten=not is_from_today, rotten_from=None, label="")
-    return Edit([*marks, *[mark] * bool(mark.file and mark not in marks)], cleared + [again] * bool(again.point or again.marked_rotten))
+    return Edit(
+        [*marks, *[mark] * bool(mark.file and mark not in marks)],
+        cleared + [again] * bool(again.point or again.marked_rotten),
+    )
 
 
 def remove(clicks: Sequence[Click], click: Click) -> Edit:
@@ -81,14 +91,22 @@ def written(folder: Path, clicks: Sequence[Click], edit: Edit) -> bytes:
     """The review table, with the edit in it."""
     file = review_table(folder)
     own = file.relative_to(folder).as_posix()
-    cancelling = [new_click(click.photo, click.point, click.track, REMOVED) for click in edit.removed if click.file != own]
+    cancelling = [
+        new_click(click.photo, click.point, click.track, REMOVED)
+        for click in edit.removed
+        if click.file != own
+    ]
     bystanders = [
         click
         for click in clicks
-        if click.file != own and click not in edit.removed and any(other.cancels(click) for other in cancelling)
+        if click.file != own
+        and click not in edit.removed
+        and any(other.cancels(click) for other in cancelling)
     ]
     lines = {int(click.place.split()[-1]) for click in edit.removed if click.file == own}
-    return edited(file, COLUMNS, ALIASES, Changes({}, lines, list(map(_cells, [*cancelling, *bystanders, *edit.added]))))
+    return edited(
+        file, COLUMNS, ALIASES, Changes({}, lines, list(map(_cells, [*cancelling, *bystanders, *edit.added])))
+    )
 
 
 def _rot_kept(clicks: Sequence[Click]) -> list[Click]:

@@ -56,5 +56,14 @@ class Desk:
 
     def _survey(self, *_: str) -> dict[str, Any]:
         photos = rows_of(photos_table(survey_season(self.season, quick=True).photos))
-        photos.sort(key=lambda p: (not p.plot, natural_order(p.plot or ""), p.kind, str(p.date), str(p.taken_at), p.path))
+        photos.sort(
+            key=lambda p: (
+                not p.plot,
+                natural_order(p.plot or ""),
+                p.kind,
+                str(p.date),
+                str(p.taken_at),
+                p.path,
+            )
+        )
         return {photo.path: photo for photo in photos}

@@ -19,7 +19,9 @@ from tlt_pipeline.season import Season
 class LastRun:
     def __init__(self, season: Season) -> None:
         stages, self._season = season.current_stages(), season
-        self.berries, alignment = (season.table(name) if name in stages else make_table(name) for name in ("berries", "alignment"))
+        self.berries, alignment = (
+            season.table(name) if name in stages else make_table(name) for name in ("berries", "alignment")
+        )
         self._homographies = {photo.path: to_reference(photo) for photo in rows_of(alignment)}
 
     def outlined(self, path: str) -> Iterator[tuple[Any, Floats]]:
@@ -42,4 +44,6 @@ class LastRun:
     def carried(self, point: Floats, source: str, target: str) -> Floats:
         """The same ground in another photo, or else the same pixel."""
         start, end = self._homographies.get(source), self._homographies.get(target)
-        return point if start is None or end is None else transform(np.linalg.inv(end) @ start, point[None])[0]
+        return (
+            point if start is None or end is None else transform(np.linalg.inv(end) @ start, point[None])[0]
+        )

@@ -10,7 +10,9 @@ from tlt_pipeline.review.table_edit import Changes, edited
 from tlt_pipeline.user_files import find_table, read_rows
 
 
-def with_overrides(folder: Path, index: PathIndex, photo: str, values: Mapping[str, str]) -> tuple[Path, bytes]:
+def with_overrides(
+    folder: Path, index: PathIndex, photo: str, values: Mapping[str, str]
+) -> tuple[Path, bytes]:
     """The file, and its new content. A blank value goes back to what is inferred."""
     file, lines = find_table(folder, "photos") or folder / "photos.csv", []
     for row in read_rows(file, [["path"]], ALIASES) if file.exists() else ():

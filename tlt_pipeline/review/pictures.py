@@ -66,4 +66,6 @@ class Masker:
             self.prepare(pixels, points, None)
         with self._working:
             assert self._models
-            return mask_click(self._models.sam, pixels, points, self._radii_px[pixels.shape], background, clicks)
+            return mask_click(
+                self._models.sam, pixels, points, self._radii_px[pixels.shape], background, clicks
+            )

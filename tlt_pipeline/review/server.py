@@ -31,7 +31,12 @@ from tlt_pipeline.review.runner import Runner
 from tlt_pipeline.review.view import click_id, photo_view
 
 LISTED = ("path", "plot", "kind", "status", "reason", "width_px", "height_px")
-HEADERS = {"Cross-Origin-Resource-Policy": "same-origin", "X-Frame-Options": "DENY", "X-Content-Type-Options": "nosniff", "Cache-Control": "no-cache"}
+HEADERS = {
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Frame-Options": "DENY",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
 
 
 class Api:
@@ -51,7 +56,9 @@ class Api:
             "name": season.name,
             "read_only": None if is_writable(season.folder) else READ_ONLY.format(season.folder),
             "has_report": (season.results_dir / REPORT).exists(),
-            "photos": [{name: getattr(p, name) for name in LISTED} | {"date": p.date and str(p.date)} for p in photos],
+            "photos": [
+                {name: getattr(p, name) for name in LISTED} | {"date": p.date and str(p.date)} for p in photos
+            ],
         }
 
     def view(self, query: Mapping[str, str], body: bytes) -> dict[str, Any]:
@@ -60,7 +67,9 @@ class Api:
 
     def tile(self, query: Mapping[str, str], body: bytes) -> Response:
         halvings, column, row = (abs(int(query[name])) for name in "zxy")
-        return Response(self._pictures.tile(self._file(query), halvings, column, row), media_type="image/jpeg")
+        return Response(
+            self._pictures.tile(self._file(query), halvings, column, row), media_type="image/jpeg"
+        )
 
     def prepare(self, query: Mapping[str, str], body: bytes) -> dict[str, Any]:
         with self._turn:
@@ -72,7 +81,9 @@ class Api:
     def mask(self, query: Mapping[str, str], body: bytes) -> dict[str, Any]:
         with self._turn:
             photo = self._desk.photo(query["photo"])
-            clicks = [click for click in self._desk.clicks_of_plot(photo) if click_id(click) == query["click"]]
+            clicks = [
+                click for click in self._desk.clicks_of_plot(photo) if click_id(click) == query["click"]
+            ]
             if not (clicks and clicks[0].point):
                 return {"outline": None}
             track, others = clicks[0].track, self._points(photo, "berry")
@@ -84,7 +95,9 @@ class Api:
     def edit(self, query: Mapping[str, str], body: bytes) -> dict[str, Any]:
         action = Action.model_validate_json(body)
         with self._turn:
-            return {"track": perform(self._desk, self._journal, action)} | self.view({"photo": action.photo}, b"")
+            return {"track": perform(self._desk, self._journal, action)} | self.view(
+                {"photo": action.photo}, b""
+            )
 
     def undo(self, query: Mapping[str, str], body: bytes) -> dict[str, Any]:
         with self._turn:
@@ -103,8 +116,15 @@ class Api:
             return self._desk.season.folder / self._desk.photo(query["photo"]).path
 
     def _points(self, photo: Any, meaning: str, *tracks: str | None) -> Any:
-        clicks = (click for click in self._desk.clicks_of_plot(photo) if (click.photo, click.meaning) == (photo.path, meaning))
-        return np.reshape([click.point for click in clicks if click.point and (not tracks or click.track in tracks)], (-1, 2))
+        clicks = (
+            click
+            for click in self._desk.clicks_of_plot(photo)
+            if (click.photo, click.meaning) == (photo.path, meaning)
+        )
+        return np.reshape(
+            [click.point for click in clicks if click.point and (not tracks or click.track in tracks)],
+            (-1, 2),
+        )
 
 
 def review_app(desk: Desk) -> Starlette:
@@ -116,7 +136,9 @@ def review_app(desk: Desk) -> Starlette:
     # Another site can point a name of its own at this machine.
     hosts = Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
     page = Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    return Starlette(routes=[*routes, page], middleware=[hosts, Middleware(BaseHTTPMiddleware, dispatch=_own_page_only)])
+    return Starlette(
+        routes=[*routes, page], middleware=[hosts, Middleware(BaseHTTPMiddleware, dispatch=_own_page_only)]
+    )
 
 
 def _route(method: Callable[[Mapping[str, str], bytes], Any], verb: str) -> Route:
@@ -127,7 +149,9 @@ def _route(method: Callable[[Mapping[str, str], bytes], Any], verb: str) -> Rout
             return JSONResponse({"error": explain(error)}, 400)
         except ValidationError as error:
             problem = error.errors()[0]
-            return JSONResponse({"error": f"{' '.join(map(str, problem['loc'][:1]))}: {problem['msg']}."}, 400)
+            return JSONResponse(
+                {"error": f"{' '.join(map(str, problem['loc'][:1]))}: {problem['msg']}."}, 400
+            )
         return result if isinstance(result, Response) else JSONResponse(result)
 
     return Route(f"/api/{method.__name__}", answer, methods=[verb])
@@ -136,7 +160,10 @@ def _route(method: Callable[[Mapping[str, str], bytes], Any], verb: str) -> Rout
 async def _own_page_only(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
     """A browser names the site that a request comes from. Others may only link to the page."""
     own = f"http://{request.headers['host']}"
-    is_foreign = request.headers.get("origin", own) != own or request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+    is_foreign = request.headers.get("origin", own) != own or request.headers.get("sec-fetch-site") in (
+        "cross-site",
+        "same-site",
+    )
     if is_foreign and (request.method, request.url.path) != ("GET", "/"):
         return JSONResponse({"error": "Only the review page may ask this."}, 403)
     response = await answer(request)
@@ -144,14 +171,21 @@ async def _own_page_only(request: Request, answer: Callable[[Request], Awaitable
     return response
 
 
-def serve(data: DataDirectory, name: str, overrides: Mapping[str, Any], port: int, open_browser: bool) -> None:
+def serve(
+    data: DataDirectory, name: str, overrides: Mapping[str, Any], port: int, open_browser: bool
+) -> None:
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError:
-        raise InputError(f"Port {port} cannot be used. Stop what uses it, or choose another with --port.") from None
+        raise InputError(
+            f"Port {port} cannot be used. Stop what uses it, or choose another with --port."
+        ) from None
     with listener:
         desk, address = Desk(data, name, overrides), f"http://127.0.0.1:{port}"
-        print(f"Reviewing {len(desk.photos):,} photos of {name} at {address}. Ctrl+C stops the server.", flush=True)
+        print(
+            f"Reviewing {len(desk.photos):,} photos of {name} at {address}. Ctrl+C stops the server.",
+            flush=True,
+        )
         if not is_writable(desk.season.folder):
             print(f"Warning: {READ_ONLY.format(desk.season.folder)}", flush=True)
         if open_browser:

@@ -39,7 +39,10 @@ def _edited_text(text: str, header: Header, new: list[str], changes: Changes) ->
 
     def written(cells: list[str], values: Cells) -> str:
         cells = cells + [""] * (len(names) - len(cells))
-        cells = [re.sub(FORMULA, r"'\1", values[name]) if name in values else cell for name, cell in zip(names, cells, strict=False)]
+        cells = [
+            re.sub(FORMULA, r"'\1", values[name]) if name in values else cell
+            for name, cell in zip(names, cells, strict=False)
+        ]
         csv.writer(row := io.StringIO(), delimiter=separator, lineterminator=ending).writerow(cells)
         return row.getvalue()
 
@@ -63,7 +66,9 @@ def _edited_workbook(file: Path, header: Header, new: list[str], changes: Change
 
     workbook = openpyxl.load_workbook(file, rich_text=True)
     if any(cell.data_type == "f" for sheet in workbook for row in sheet for cell in row):
-        raise InputError(f"{file} has formulas, whose values would be lost. Save it as CSV, or edit it yourself.")
+        raise InputError(
+            f"{file} has formulas, whose values would be lost. Save it as CSV, or edit it yourself."
+        )
     sheet, names = workbook.worksheets[header.reading], [*header.names, *new]
     added = dict(enumerate(changes.added, sheet.max_row + 1))
     for line, values in {header.line: {name: name for name in new}, **changes.changed, **added}.items():

@@ -27,11 +27,15 @@ def photo_view(desk: Desk, photo: Any) -> dict[str, Any]:
     proposals = []
     for berry, outline in desk.last_run.outlined(photo.path) if photo.status == "ok" else ():
         drawn = {"point": [berry.x_px, berry.y_px], "outline": outline.round(1).tolist()}
-        inside = [spots[index] for index in points.query(shapely.multipoints(outline).convex_hull, "intersects")]
+        inside = [
+            spots[index] for index in points.query(shapely.multipoints(outline).convex_hull, "intersects")
+        ]
         if berry.source == "tracked" and (track := tracks.get(berry.track)) and track["state"] == "not seen":
             track |= drawn | {"state": "followed"}
         elif berry.source != "tracked" and inside:
-            for spot in (spot for spot in inside if spot["meaning"] == "berry" and spot["track"] == berry.track):
+            for spot in (
+                spot for spot in inside if spot["meaning"] == "berry" and spot["track"] == berry.track
+            ):
                 spot["outline"] = drawn["outline"]
         elif berry.source == "detected" and not shapely.intersects_xy(complete, *drawn["point"]):
             proposals.append(drawn)
@@ -41,15 +45,23 @@ def photo_view(desk: Desk, photo: Any) -> dict[str, Any]:
 def _mark(click: Click, photo: Any) -> dict[str, Any]:
     mark = {"id": click_id(click), "meaning": click.meaning, "track": click.track, "point": click.point}
     if click.meaning == "complete":
-        return mark | {"box": [*(click.point or (0, 0)), *(click.far_corner or (photo.width_px, photo.height_px))]}
+        return mark | {
+            "box": [*(click.point or (0, 0)), *(click.far_corner or (photo.width_px, photo.height_px))]
+        }
     return mark | {"rotten": bool((day := rot_date(click, photo.date)) and day <= photo.date)}
 
 
 def _tracks(desk: Desk, photo: Any, clicks: Sequence[Click]) -> dict[str, dict[str, Any]]:
     """Each of the plot's tracks, with its place here or where it is to be looked for."""
     photos, tracks = desk.photos, {}
-    placed = [c for c in clicks if c.track and c.point and c.meaning == "berry" and photos[c.photo].kind == photo.kind]
-    for name in sorted({str(click.track) for click in placed}, key=natural_order) if photo.status == "ok" else ():
+    placed = [
+        c
+        for c in clicks
+        if c.track and c.point and c.meaning == "berry" and photos[c.photo].kind == photo.kind
+    ]
+    for name in (
+        sorted({str(click.track) for click in placed}, key=natural_order) if photo.status == "ok" else ()
+    ):
         own = [click for click in clicks if click.track == name]
         nearest = min(
             (click for click in placed if click.track == name),
@@ -58,7 +70,14 @@ def _tracks(desk: Desk, photo: Any, clicks: Sequence[Click]) -> dict[str, dict[s
         state = "clicked" if nearest.photo == photo.path else "not seen"
         if any((click.photo, click.meaning) == (photo.path, "hidden") for click in own):
             state = "hidden"
-        rotten_from = min(filter(None, (rot_date(click, photos[click.photo].date) for click in own)), default=None)
+        rotten_from = min(
+            filter(None, (rot_date(click, photos[click.photo].date) for click in own)), default=None
+        )
         point = desk.last_run.carried(np.array(nearest.point), nearest.photo, photo.path).tolist()
-        tracks[name] = {"name": name, "state": state, "point": point, "rotten_from": rotten_from and str(rotten_from)}
+        tracks[name] = {
+            "name": name,
+            "state": state,
+            "point": point,
+            "rotten_from": rotten_from and str(rotten_from),
+        }
     return tracks

@@ -1,6 +1,5 @@
 """Read a season's weather table: each day's lowest and highest air temperature."""
 
-import re
 from datetime import date
 from itertools import permutations
 from pathlib import Path

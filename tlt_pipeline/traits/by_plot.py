@@ -54,7 +54,9 @@ def _ripening(course: pd.DataFrame, year: int) -> dict[str, Any]:
         **_trait("final_red_share", float, final),
         "berries_classed": berries[-1],
     }
-    return row | ({"red_50_date": new_years_eve + timedelta(round(row["red_50_day"]))} if "red_50_day" in row else {})
+    return row | (
+        {"red_50_date": new_years_eve + timedelta(round(row["red_50_day"]))} if "red_50_day" in row else {}
+    )
 
 
 def _crossing(days: Floats, rising: Floats, berries: Floats, share: float) -> float | str:

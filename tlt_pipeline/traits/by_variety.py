@@ -18,7 +18,11 @@ def variety_tables(traits: pd.DataFrame) -> dict[str, pd.DataFrame]:
         # Blocks are often numbered anew in each replicate.
         block=plots["rep"].fillna("") + "\n" + plots["block"].fillna(""),
     )
-    rows: dict[str, list[dict[str, Any]]] = {"variety_traits": [], "trait_models": [], "treatment_effects": []}
+    rows: dict[str, list[dict[str, Any]]] = {
+        "variety_traits": [],
+        "trait_models": [],
+        "treatment_effects": [],
+    }
     for trait in (trait for trait in TRAITS if trait.by_variety):
         status = plots[f"{trait.name}_status"] if trait.has_status else pd.Series(None, plots.index, "str")
         each = (
@@ -27,7 +31,9 @@ def variety_tables(traits: pd.DataFrame) -> dict[str, pd.DataFrame]:
             .agg({"value": "mean", **dict.fromkeys(("treatment", "block", "status"), "first")})
         )
         each["status"] = each["status"].where(each["value"].isna())
-        varieties = each.groupby("variety").agg(plots=("value", "count"), plots_left_out=("status", "count"), status=("status", "first"))
+        varieties = each.groupby("variety").agg(
+            plots=("value", "count"), plots_left_out=("status", "count"), status=("status", "first")
+        )
         # The mean of the few that have come so far would flatter a late variety.
         varieties["status"] = varieties["status"].where(varieties["plots_left_out"] >= varieties["plots"])
         measured = each[each["variety"].map(varieties["status"]).isna()].dropna(subset="value")
@@ -35,9 +41,13 @@ def variety_tables(traits: pd.DataFrame) -> dict[str, pd.DataFrame]:
         if len(measured):
             analysis = analyse(measured)
             varieties = varieties.join(analysis.means)
-            rows["trait_models"].append(about | analysis.summary | {"plots": len(measured), "varieties": len(analysis.means)})
+            rows["trait_models"].append(
+                about | analysis.summary | {"plots": len(measured), "varieties": len(analysis.means)}
+            )
             rows["treatment_effects"] += [about | effect for effect in analysis.effects]
         known = varieties[varieties["plots"] + varieties["plots_left_out"] > 0]
         rows["variety_traits"] += known.reset_index().assign(**about).to_dict("records")  # type: ignore[arg-type]
     tables = {name: make_table(name, of_name) for name, of_name in rows.items()}
-    return {name: table.round(dict.fromkeys(table.select_dtypes("float64"), 4)) for name, table in tables.items()}
+    return {
+        name: table.round(dict.fromkeys(table.select_dtypes("float64"), 4)) for name, table in tables.items()
+    }

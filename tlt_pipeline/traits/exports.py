@@ -19,7 +19,9 @@ SHEETS = {
 SIMULATED = "This season is simulated, and says nothing about real plants."
 
 
-def exported_files(tables: Mapping[str, pd.DataFrame], breedbase_names: Mapping[str, str], simulated: bool) -> dict[str, bytes]:
+def exported_files(
+    tables: Mapping[str, pd.DataFrame], breedbase_names: Mapping[str, str], simulated: bool
+) -> dict[str, bytes]:
     sheets = {title: tables[name] for name, title in SHEETS.items() if len(tables[name]) or name == "traits"}
     sheets["Plots"] = _with_reasons(tables["traits"])
     entries = [(trait.name, trait.label, trait.unit, trait.method) for trait in TRAITS]
@@ -55,7 +57,9 @@ def _workbook(sheets: Mapping[str, pd.DataFrame]) -> bytes:
             sheet.append([ILLEGAL_CHARACTERS_RE.sub(" ", v) if isinstance(v, str) else v for v in values])
         for column in sheet.columns:
             column[0].font = Font(bold=True)
-            sheet.column_dimensions[column[0].column_letter].width = min(100, 3 + max(len(str(cell.value)) for cell in column))
+            sheet.column_dimensions[column[0].column_letter].width = min(
+                100, 3 + max(len(str(cell.value)) for cell in column)
+            )
             for cell in (cell for cell in column if isinstance(cell.value, str)):
                 # The library would take =1+1 for a formula, and #N/A for an error.
                 cell.data_type, cell.quotePrefix = "s", cell.value.startswith(("=", "+", "-", "@"))

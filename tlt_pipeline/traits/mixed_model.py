@@ -33,7 +33,9 @@ def analyse(plots: pd.DataFrame) -> Analysis:
     plain = plots.groupby("variety")[["value"]].mean().set_axis(["mean"], axis=1)
     varieties, blocks = (pd.get_dummies(plots[name], dtype=float) for name in ("variety", "block"))
     treatments = pd.get_dummies(plots["treatment"], dtype=float)
-    control, *others = sorted(treatments, key=lambda name: (not CONTROLS & set(words(name)), natural_order(name)))
+    control, *others = sorted(
+        treatments, key=lambda name: (not CONTROLS & set(words(name)), natural_order(name))
+    )
     values, fixed, remark = plots["value"].to_numpy(), np.hstack([varieties, treatments[others]]), None
     if np.linalg.matrix_rank(fixed) < fixed.shape[1]:
         others, fixed = [], varieties.to_numpy()
@@ -44,7 +46,9 @@ def analyse(plots: pd.DataFrame) -> Analysis:
     if not is_replicated or freedom < LEAST_ERROR_FREEDOM:
         return Analysis(plain, {"model": "plain means", "remark": UNREPLICATED})
     if np.allclose(both @ np.linalg.lstsq(both, values)[0], values, rtol=1e-9):
-        return Analysis(plain, {"model": "plain means", "remark": "Plots of one variety do not differ at all."})
+        return Analysis(
+            plain, {"model": "plain means", "remark": "Plots of one variety do not differ at all."}
+        )
 
     fit = _fit(values, fixed, plots["block"])
     estimates, covariance = fit.params[: fixed.shape[1]], fit.cov_params()[: fixed.shape[1], : fixed.shape[1]]
@@ -52,14 +56,23 @@ def analyse(plots: pd.DataFrame) -> Analysis:
     # Each variety under every treatment alike, however its plots were shared out.
     weights = np.hstack([np.eye(len(plain)), np.full((len(plain), len(others)), 1 / (len(others) + 1))])
     mean, error = weights @ estimates, np.sqrt(np.diag(weights @ covariance @ weights.T))
-    means = {"mean": mean, "standard_error": error, "mean_low": mean - reach * error, "mean_high": mean + reach * error}
+    means = {
+        "mean": mean,
+        "standard_error": error,
+        "mean_low": mean - reach * error,
+        "mean_high": mean + reach * error,
+    }
     effects = [
         {"treatment": name or None, "against": control or None, "effect": effect, "standard_error": doubt}
         | {"p_value": 2 * scipy.stats.t.sf(abs(effect) / doubt, freedom)}
-        for name, effect, doubt in zip(others, estimates[len(plain) :], np.sqrt(np.diag(covariance))[len(plain) :], strict=True)
+        for name, effect, doubt in zip(
+            others, estimates[len(plain) :], np.sqrt(np.diag(covariance))[len(plain) :], strict=True
+        )
     ]
     terms = ["variety", *["treatment"] * bool(others), *["random block"] * (blocks.shape[1] > 1)]
-    summary = {"model": " + ".join(terms), "remark": remark} | _heritability(plots, treatments[others], freedom)
+    summary = {"model": " + ".join(terms), "remark": remark} | _heritability(
+        plots, treatments[others], freedom
+    )
     return Analysis(pd.DataFrame(means, varieties.columns), summary, effects)
 
 
@@ -85,4 +98,9 @@ def _heritability(plots: pd.DataFrame, treatments: pd.DataFrame, freedom: int) -
     # From the F ratio of the mean squares, which is exact in a balanced trial.
     ratios = scipy.stats.f.ppf([(1 + CONFIDENCE) / 2, (1 - CONFIDENCE) / 2], len(counts) - 1, freedom)
     low, high = (1 - (1 - of_means) * ratios).clip(0, 1)
-    return {"heritability": of_means, "heritability_low": low, "heritability_high": high, "plot_heritability": genetic / (genetic + error)}
+    return {
+        "heritability": of_means,
+        "heritability_low": low,
+        "heritability_high": high,
+        "plot_heritability": genetic / (genetic + error),
+    }

@@ -28,12 +28,17 @@ def read_samples(file: Path, date_order: DateOrder | None) -> pd.DataFrame:
     dated = [row for row in rows if row["date"]]
     days = dates_in_column(dated, "date", date_order, "Write it with its year, as in 2024-08-30.")
     dates = {row.line: day for row, day in zip(dated, days, strict=True)}
-    rows = [Row(row.file, row.line, {name: _PERCENT.sub("", cell) for name, cell in row.cells.items()}) for row in rows]
+    rows = [
+        Row(row.file, row.line, {name: _PERCENT.sub("", cell) for name, cell in row.cells.items()})
+        for row in rows
+    ]
     decimal, samples = decimal_mark(rows, *measures), []
     for row in rows:
         for measure in (name for name in measures if not MISSING.fullmatch(row[name])):
             if not row["plot"]:
                 raise row.error("it names no plot. Name one, or remove the row.")
-            samples.append((row["plot"], dates.get(row.line), measure, row.number(measure, decimal), row.line))
+            samples.append(
+                (row["plot"], dates.get(row.line), measure, row.number(measure, decimal), row.line)
+            )
     table = pd.DataFrame(samples, columns=["plot", "date", "measure", "value", "line"], dtype=object)
     return table.astype({"plot": "str", "date": DATE, "measure": "str", "value": float, "line": int})
