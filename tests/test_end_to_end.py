@@ -2,11 +2,13 @@
 
 import json
 import re
+import shutil
 from html.parser import HTMLParser
 
 import dagster as dg
 import pandas as pd
 import pytest
+from browser import opened
 from commands import tlt
 
 from tlt_pipeline.data_directory import DataDirectory
@@ -106,6 +108,38 @@ def test_the_report_needs_no_network_and_keeps_names_as_text(results):
     assert "This season is simulated" in html and 'id="time-lapses"' in html
     assert "=1+1 &lt;b&gt;" in html and HOSTILE not in html
     assert f"'{HOSTILE}" in set(table(results, "plots")["variety"])
+
+
+@pytest.mark.parametrize("width", [1200, 380])
+def test_the_report_answers_first_and_can_be_explored(results, width):
+    with opened((results / "report.html").as_uri(), (width, 800)) as page:
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert (
+            page.locator(".bog").bounding_box()["y"] < 400 < page.locator(".maps").first.bounding_box()["y"]
+        )
+        names = page.locator("#varieties tbody td:first-child")
+        page.click("#varieties th >> text=Variety")
+        ascending = names.all_inner_texts()
+        page.click("#varieties th >> text=Variety")
+        assert names.all_inner_texts() == ascending[::-1] and HOSTILE in ascending
+        before = page.inner_text(".plots")
+        page.select_option(".field select", label="Latest red share")
+        assert before != page.inner_text(".plots") and "%" in page.inner_text(".plots")
+        dot = page.locator("circle.dot").last
+        dot.scroll_into_view_if_needed()
+        page.wait_for_timeout(200)
+        dot.hover(force=True)
+        assert page.is_visible("#tip") and "2024" in page.inner_text("#tip")
+
+
+def test_seasons_are_set_side_by_side(root, results, tmp_path):
+    for name in ("2024", "<i>2025"):
+        shutil.copytree(results, tmp_path / "results" / name)
+    done = tlt("compare", data=tmp_path)
+    assert done.returncode == 0, done.stderr
+    with opened((tmp_path / "results/seasons.html").as_uri()) as page:
+        text = page.inner_text("main")
+    assert "Half red" in text and "<i>2025" in text and f" {HOSTILE}" in text.replace("\n", " ")
 
 
 def test_a_second_run_computes_nothing_and_loads_no_model(root, results, monkeypatch):

@@ -215,6 +215,7 @@ _COLUMNS: dict[str, dict[str, Column]] = {
     },
     "traits": {
         **_PLOT,
+        "kind": _one_of("plot", "drone"),
         "red_50_date": _optional(DATE),
         **_each((trait.name for trait in TRAITS), _optional(REAL)),
         "berries_classed": _optional(INTEGER),

@@ -1,7 +1,9 @@
 """Colour corrections: fit one to a card, score it, and apply it to colours or to a picture."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from tlt_pipeline.imaging.colour_spaces import linear_to_srgb, srgb_to_lab, srgb
 from tlt_pipeline.imaging.types import Floats, Mask, Pixels
 
 LOOKUP_STEPS = 33
+TABLES_IN_MEMORY = 64
 
 
 @dataclass(frozen=True)
@@ -24,11 +27,13 @@ class Correction:
 
     def __call__(self, srgb: Floats) -> Floats:
         """Correct (n, 3) sRGB from 0 to 1. The result is not clipped."""
+        return linear_to_srgb(self.at_the_cards_exposure(srgb) * self.exposure_gain)
+
+    def at_the_cards_exposure(self, srgb: Floats) -> Floats:
+        """In linear light."""
         if self.method == "grey":
-            corrected = srgb * self.model["slope"] + self.model["offset"]
-        else:
-            corrected = perceptual_fit.apply(self.model, srgb)
-        return linear_to_srgb(srgb_to_linear(corrected) * self.exposure_gain)
+            return srgb_to_linear(srgb * self.model["slope"] + self.model["offset"])
+        return srgb_to_linear(perceptual_fit.apply(self.model, srgb))
 
     def carried_over(self, exposure_gain: float) -> "Correction":
         return replace(self, exposure_gain=exposure_gain)
@@ -73,8 +78,20 @@ def correct_picture(pixels: Pixels, correction: Correction | None) -> Pixels:
     """Through a lookup table, which costs the same whatever the method."""
     if correction is None:
         return pixels
+    table = _lookup_table(json.dumps(correction.to_json()), correction.exposure_gain)
+    return np.asarray(Image.fromarray(pixels).filter(table))
+
+
+@lru_cache(TABLES_IN_MEMORY)
+def _lookup_table(card: str, exposure_gain: float) -> ImageFilter.Color3DLUT:
+    table = np.clip(linear_to_srgb(_linear_table(card) * exposure_gain), 0, 1).astype(np.float32)
+    return ImageFilter.Color3DLUT(LOOKUP_STEPS, table.ravel())
+
+
+@lru_cache(TABLES_IN_MEMORY)
+def _linear_table(card: str) -> Floats:
+    """The slow part, which all the photos of a session share."""
     levels = np.linspace(0, 1, LOOKUP_STEPS)
     # Pillow wants red to change fastest.
     grid = np.stack(np.meshgrid(levels, levels, levels, indexing="ij")[::-1], axis=-1).reshape(-1, 3)
-    table = np.clip(correction(grid), 0, 1).astype(np.float32)
-    return np.asarray(Image.fromarray(pixels).filter(ImageFilter.Color3DLUT(LOOKUP_STEPS, table.ravel())))
+    return Correction.from_json(json.loads(card)).at_the_cards_exposure(grid)

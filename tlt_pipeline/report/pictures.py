@@ -124,11 +124,9 @@ def berry_pictures(season: Season, berries: Sequence[tuple[Any, Cutout | None]])
 
     def picture(entry: tuple[Any, Cutout | None]) -> tuple[Any, str]:
         berry, cutout = entry[0], entry[1] or next(load_cutouts(season, entry[:1]))
-        pixels = resize(cutout.pixels, (BERRY_PX, BERRY_PX))
-        if correction := load_correction(season, berry):
-            pixels = (
-                (correction(pixels.reshape(-1, 3) / 255).clip(0, 1) * 255).astype("u1").reshape(pixels.shape)
-            )
+        pixels = correct_picture(
+            resize(cutout.pixels, (BERRY_PX,) * 2), load_correction(season, berry)
+        ).copy()
         mask = resize(cutout.mask.view("u1"), (BERRY_PX, BERRY_PX))
         outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         return berry, webp_address(cv2.polylines(pixels, outlines, True, (0, 220, 255), 1, cv2.LINE_AA), 75)

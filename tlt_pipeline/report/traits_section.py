@@ -40,7 +40,7 @@ def traits_section(season: Season, latest: Sequence[Any]) -> dict[str, Any]:
         "year": year,
         "variety_means": means,
         "variety_plots": [
-            (variety, int((plots["variety"] == variety).sum()))
+            (variety, max(row.plots + row.plots_left_out for row in means.values() if row.variety == variety))
             for variety in sorted({variety for variety, _ in means}, key=natural_order)
         ],
         "trait_models": {row.trait: row for row in rows_of(season.table("traits", "trait_models"))},

@@ -11,12 +11,12 @@ from tlt_pipeline.traits.mixed_model import analyse
 
 
 def variety_tables(traits: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    plots = traits.dropna(subset="variety")
-    plots = plots.assign(
-        unit=units(plots),
-        treatment=plots["treatment"].fillna(""),
+    named = traits.dropna(subset="variety")
+    named = named.assign(
+        unit=units(named),
+        treatment=named["treatment"].fillna(""),
         # Blocks are often numbered anew in each replicate.
-        block=plots["rep"].fillna("") + "\n" + plots["block"].fillna(""),
+        block=named["rep"].fillna("") + "\n" + named["block"].fillna(""),
     )
     rows: dict[str, list[dict[str, Any]]] = {
         "variety_traits": [],
@@ -24,6 +24,11 @@ def variety_tables(traits: pd.DataFrame) -> dict[str, pd.DataFrame]:
         "treatment_effects": [],
     }
     for trait in (trait for trait in TRAITS if trait.by_variety):
+        # Whole bogs and marked plots are not one trial, so the kind that has more of this trait is taken.
+        plots = max(
+            (named[named["kind"] == kind] for kind in ("plot", "drone")),
+            key=lambda of: of[trait.name].count(),
+        )
         status = plots[f"{trait.name}_status"] if trait.has_status else pd.Series(None, plots.index, "str")
         each = (
             plots.assign(value=plots[trait.name], status=status)

@@ -1,5 +1,6 @@
 """Traits by plot and by variety, their test against hand samples, and the files that breeders take away."""
 
+import numpy as np
 import pandas as pd
 
 from tlt_pipeline.photos.stage import used_photos
@@ -12,7 +13,7 @@ from tlt_pipeline.traits.prediction import predict_samples
 from tlt_pipeline.traits.samples_file import read_samples
 from tlt_pipeline.user_files import find_table
 
-VERSION = 1
+VERSION = 2
 
 
 def derive_traits(season: Season) -> Outcome:
@@ -22,8 +23,10 @@ def derive_traits(season: Season) -> Outcome:
     inputs = stages["ripeness"].digest, stages["trajectories"].digest, table_digest(samples)
 
     def derive(_: str) -> Record:
+        plots = season.table("photos", "plots")
+        is_flown = plots["plot"].isin(used_photos(season, "drone")["plot"])
         traits = plot_traits(
-            season.table("photos", "plots"),
+            plots.assign(kind=np.where(is_flown, "drone", "plot")),
             *(season.table("ripeness"), season.table("berries"), season.table("trajectories", "leads")),
             year=used_photos(season)["date"].min().year,
         )
