@@ -153,7 +153,7 @@ def read_published(folder: Path, name: str) -> pd.DataFrame:
     table, file = published_columns(make_table(name)), folder / "tables" / f"{name}.csv"
     if not file.exists():
         return table
-    texts = dict.fromkeys(table.select_dtypes("str"), "str")
+    texts: dict[Any, Any] = dict.fromkeys(table.select_dtypes("str"), "str")
     table = pd.read_csv(file, dtype=texts, keep_default_na=False, na_values=[""])
     return make_table(name, table.replace(dict.fromkeys(texts, GUARDED_FORMULA), r"\1", regex=True))
 

@@ -99,7 +99,7 @@ def _places(plots: pd.DataFrame) -> tuple[Any, Any, Any]:
     """Each plot's row and column, from 1, and whether it has its own. The others follow below, by name."""
 
     def ranks(names: pd.Series) -> Any:
-        return pd.Index(sorted(set(names), key=natural_order)).get_indexer(names) + 1
+        return pd.Index(sorted(set(names), key=natural_order)).get_indexer(pd.Index(names)) + 1
 
     is_placed = plots[["row", "column"]].notna().all(axis=1).to_numpy()
     placed = plots[is_placed].fillna({"rep": "", "block": ""})

@@ -24,7 +24,7 @@ def plot_traits(
     courses = dict(list(ripeness[ripeness["in_curve"]].groupby("plot")))
     rows = [_ripening(courses[plot], year) if plot in courses else {} for plot in plots["plot"]]
     counted = ripeness[ripeness["counted"] == "detected"].groupby("plot").tail(COUNTED_DATES)
-    parts = [
+    parts: list[Any] = [
         counted.groupby("plot")[["berries_per_m2", "berries_per_photo"]].median(),
         _sizes(berries),
         _rot_shares(berries),
@@ -90,7 +90,7 @@ def _sizes(berries: pd.DataFrame) -> pd.DataFrame:
 
 def _rot_shares(berries: pd.DataFrame) -> pd.Series:
     """Where nobody has marked rot, a share of 0 would be a claim."""
-    judged = berries[(berries["source"] != "detected") & berries["rotten"].any()]
+    judged = berries[(berries["source"] != "detected") & bool(berries["rotten"].any())]
     tracks = judged.groupby(["plot", "track"], as_index=False)[["rotten"]].any()
     each = pd.concat([tracks, _latest(judged[judged["track"].isna()])])
     return each.groupby("plot")["rotten"].mean().rename("rot_share")

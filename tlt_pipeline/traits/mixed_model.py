@@ -34,7 +34,7 @@ def analyse(plots: pd.DataFrame) -> Analysis:
     varieties, blocks = (pd.get_dummies(plots[name], dtype=float) for name in ("variety", "block"))
     treatments = pd.get_dummies(plots["treatment"], dtype=float)
     control, *others = sorted(
-        treatments, key=lambda name: (not CONTROLS & set(words(name)), natural_order(name))
+        map(str, treatments), key=lambda name: (not CONTROLS & set(words(name)), natural_order(name))
     )
     values, fixed, remark = plots["value"].to_numpy(), np.hstack([varieties, treatments[others]]), None
     if np.linalg.matrix_rank(fixed) < fixed.shape[1]:

@@ -301,7 +301,8 @@ $("form").addEventListener("submit", (event) => {
 addEventListener("keydown", (event) => {
   const key = { Backspace: "Delete", "=": "+" }[event.key] ?? (event.key.length === 1 ? event.key.toLowerCase() : event.key);
   const isCommand = event.ctrlKey || event.metaKey || event.altKey;
-  if (event.target.closest("form, select, summary, a, button") || !keys[key] || (isCommand && !"zy".includes(key))) return;
+  const isTyping = event.target.closest(key === "Enter" ? "form, select, summary, a, button" : "form, select");
+  if (isTyping || !keys[key] || (isCommand && !"zy".includes(key))) return;
   event.preventDefault();
   attempt(keys[key === "z" && event.shiftKey ? "y" : key]);
 });
