@@ -101,7 +101,7 @@ def _leads(leads: pd.DataFrame) -> Iterator[str]:
     elif strays:
         yield from map(stray_words, strays)
     elif compared := leads["lead_days"].count():
-        yield f"None of {count(compared, 'plot')} grows clearly ahead of its variety, or behind it."
+        yield f"Canopy: none of {count(compared, 'plot')} grows clearly ahead of its variety, or behind it."
 
 
 def stray_words(row: Any) -> str:

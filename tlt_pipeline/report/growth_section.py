@@ -14,12 +14,12 @@ from tlt_pipeline.report import charts, growth_charts
 from tlt_pipeline.report.findings import stray_words
 from tlt_pipeline.report.hover_map import hover_map
 from tlt_pipeline.report.likeness import likeness_pictures
-from tlt_pipeline.report.pictures import calibrated_preview, data_address, small_jpeg
+from tlt_pipeline.report.pictures import calibrated_preview, webp_address
 from tlt_pipeline.schemas import rows_of
 from tlt_pipeline.season import Season
 
-MOST_STRAYS_SHOWN, STRAY_PICTURE_PX = 12, 640
-THUMBNAIL_GRID, THUMBNAIL_PX = (36, 22), 48
+MOST_STRAYS_SHOWN, STRAY_PICTURE_PX = 8, 560
+THUMBNAIL_GRID, THUMBNAIL_PX = (26, 16), 40
 
 
 def growth_section(season: Season, colours: charts.Colours) -> dict[str, Any]:
@@ -83,8 +83,6 @@ def _strays(season: Season, leads: pd.DataFrame) -> list[dict[str, Any]]:
     for number, row in enumerate(rows_of(leads)):
         paths = [row.path, row.peer_path] if number < MOST_STRAYS_SHOWN else []
         both = [rows_of(photos[photos["path"] == path])[0] for path in paths]
-        pictures = [
-            data_address(small_jpeg(calibrated_preview(season, one, STRAY_PICTURE_PX))) for one in both
-        ]
+        pictures = [webp_address(calibrated_preview(season, one, STRAY_PICTURE_PX)) for one in both]
         strays.append({"sentence": stray_words(row), "photos": list(zip(both, pictures, strict=True))})
     return strays

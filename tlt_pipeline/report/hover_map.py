@@ -19,8 +19,8 @@ from tlt_pipeline.schemas import rows_of
 from tlt_pipeline.season import Season
 from tlt_pipeline.wording import day_text
 
-MOST_DOTS, LEAST_PHOTOS = 600, 200
-PATCH_PX = 112
+MOST_DOTS, LEAST_PHOTOS = 500, 200
+PATCH_PX = 96
 SIZE, MARGIN = np.array([500, 380]), 12
 POSITION = ["map_x", "map_y"]
 

@@ -39,7 +39,7 @@ def small_jpeg(pixels: Pixels, quality: int = 80) -> bytes:
 
 
 def webp_address(pixels: Pixels, quality: int = 60) -> str:
-    """For thumbnails, of which a JPEG's header alone would be a third."""
+    """For the many small pictures, in about half of a JPEG's bytes."""
     return data_address(
         cv2.imencode(".webp", pixels[..., ::-1], [cv2.IMWRITE_WEBP_QUALITY, quality])[1].tobytes(), "webp"
     )

@@ -40,8 +40,10 @@ def risk_findings(season: Season) -> Iterator[str]:
         ("Risk forecast", ["forecast"]),
     ):
         plots = rows_of(risk[risk["status"].isin(statuses)])
-        if named := [f"{plot.plot} {'{} ({})'.format(*risk_in_brief(plot))}" for plot in plots]:
-            yield f"{title}: {some_of(named, MOST_NAMED)}."
+        if len(plots) > MOST_NAMED:
+            yield f"{title}: {count(len(plots), 'plot')}, the first {plots[0].plot}, {risk_in_brief(plots[0])[0]}."
+        elif named := [f"{plot.plot} {'{} ({})'.format(*risk_in_brief(plot))}" for plot in plots]:
+            yield f"{title}: {', '.join(named)}."
     if len(early := risk.loc[risk["status"] == "too early", "plot"]):
         yield f"Too early to say when at risk: {some_of(early, MOST_NAMED)}."
 
@@ -55,4 +57,4 @@ def heat_and_course_findings(season: Season) -> Iterator[str]:
     if len(ranked := varieties.dropna(subset="rank")) > 1:
         yield f"Varieties, earliest first: {some_of(ranked['variety'], MOST_NAMED)}."
     if risk["off_course"].any():
-        yield f"Off their variety's course: {some_of(risk.loc[risk['off_course'], 'plot'], MOST_NAMED)}."
+        yield f"Ripening off course: {some_of(risk.loc[risk['off_course'], 'plot'], MOST_NAMED)}."

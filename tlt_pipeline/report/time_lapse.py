@@ -11,13 +11,13 @@ from tlt_pipeline.alignment.stage import aligned_photos, homography_numbers, to_
 from tlt_pipeline.imaging.geometry import fit_within, rescaling, size_of
 from tlt_pipeline.imaging.types import Pixels, Size
 from tlt_pipeline.names.spelling import natural_order
-from tlt_pipeline.report.pictures import calibrated_preview, data_address, small_jpeg
+from tlt_pipeline.report.pictures import calibrated_preview, webp_address
 from tlt_pipeline.sampling import spread
 from tlt_pipeline.schemas import rows_of
 from tlt_pipeline.season import Season
 from tlt_pipeline.store import Record, digest
 
-VERSION = 1
+VERSION = 2
 # Together these keep the frames under about 12 MB in a season of any size.
 MOST_FRAMES, MOST_PER_PLOT = 2100, 60
 LONG_SIDES_PX = {120: 640, 300: 420, 800: 260, MOST_FRAMES: 170}
@@ -46,7 +46,7 @@ def time_lapses(season: Season) -> list[dict[str, Any]]:
             "plot": plot[0].plot,
             "photos": len(plot),
             "aligned": sum(photo.h11 is not None for photo in plot),
-            "frames": [(photo, data_address(season.store.read(keys[photo.path])["jpeg"])) for photo in shown],
+            "frames": [(photo, season.store.read(keys[photo.path])["address"]) for photo in shown],
         }
 
     return list(map(describe, plots, chosen))
@@ -58,7 +58,7 @@ def _frame_key(photo: Any, reference_size: Size, long_side: int) -> str:
 
 
 def _frame(season: Season, sizes: dict[str, Size], long_side: int, photo: Any) -> Record:
-    return {"jpeg": small_jpeg(aligned_picture(season, sizes, long_side, photo), 65)}
+    return {"address": webp_address(aligned_picture(season, sizes, long_side, photo), 40)}
 
 
 def aligned_picture(season: Season, sizes: dict[str, Size], long_side: int, photo: Any) -> Pixels:

@@ -122,5 +122,6 @@ def _sample_chart(fits: pd.DataFrame) -> Figure:
     measure, middle = fits["measure"].iloc[0].replace("_", " ")[:30], fits["value"].mean()
     axes.axline((middle, middle), slope=1, color="#999999", lw=1)
     axes.scatter(fits["predicted"], fits["value"], 14, "#333333", alpha=0.7, lw=0)
+    axes.set_aspect("equal", "datalim")
     axes.set(xlabel=f"{measure}, from the photos", ylabel=f"{measure}, as sampled")
     return figure

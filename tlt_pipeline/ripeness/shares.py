@@ -11,7 +11,7 @@ from tlt_pipeline.berries.colours import LAB
 from tlt_pipeline.detector.found import SURE_SCORE
 from tlt_pipeline.ripeness.curve import Course
 from tlt_pipeline.ripeness.interval import share_interval
-from tlt_pipeline.schemas import CLASS_COLUMNS, make_table
+from tlt_pipeline.schemas import CLASS_COLUMNS, make_table, rows_of
 
 
 def ripeness_table(
@@ -22,12 +22,7 @@ def ripeness_table(
     `searched` lists the photos in which the detector has looked for every berry. In a `finished` season
     every plot has its final colour.
     """
-    flights, seen = (dict(list(table.groupby(["plot", "date"]))) for table in (searched, berries))
-    rows = [
-        {"plot": visit[0], "date": visit[1]} | _counted(seen.get(visit, berries[:0]), flights.get(visit))
-        for visit in sorted({*flights, *seen})
-    ]
-    table = make_table("ripeness", rows)
+    table = make_table("ripeness", _visits(berries, searched))
     table["in_curve"] = table["red_share"].notna() & (table["calibrated"] | (not has_cards))
     finals = {
         plot: course.shares[-1]
@@ -44,37 +39,63 @@ def courses(ripeness: pd.DataFrame) -> Iterator[tuple[str, Course]]:
         yield str(plot), Course(np.array([day.toordinal() for day in rows["date"]], float), *shares)
 
 
-def _counted(seen: pd.DataFrame, flight: pd.DataFrame | None) -> dict[str, Any]:
-    """Where photos were searched, the few berries that are clicked in the plot's other photos stay out."""
-    calibrated = bool((seen if flight is None else flight)["calibrated"].any())
-    seen = seen[seen["calibrated"] == calibrated]
-    if flight is None:
-        return _shares(seen) | {"calibrated": calibrated, "counted": "clicked"}
-    flight = flight[flight["calibrated"] == calibrated]
-    scaled = flight.dropna(subset="ground_m2")
-    return _shares(seen[seen["path"].isin(flight["path"])]) | {
-        **{"calibrated": calibrated, "counted": "detected", "photos": len(flight)},
-        "berries_per_photo": flight["berries"].mean(),
-        "berries_per_m2": scaled["berries"].sum() / scaled["ground_m2"].sum() if len(scaled) else None,
-    }
-
-
-def _shares(seen: pd.DataFrame) -> dict[str, Any]:
-    # A tracked berry counts once a day, in the photo that shows most of it.
-    seen = seen.sort_values("area_px", ascending=False, kind="stable")
-    seen = seen[seen["track"].isna() | ~seen["track"].duplicated()]
-    counts = {"berries": len(seen), "photos": seen["path"].nunique(), "rotten": seen["rotten"].sum()}
+def _visits(berries: pd.DataFrame, searched: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """On plain arrays, as a season may have 18,000 visits."""
     # The brown of rot says nothing about ripeness, and nobody marks it on detected berries.
-    brown = is_dull_brown(seen[LAB].to_numpy(float)) & (seen["albedo_class"] < FIRST_RED_CLASS)
-    doubtful = ((seen["source"] == "detected") & brown) | (seen["score"] < SURE_SCORE)
-    sound = seen[~seen["rotten"] & ~doubtful]
-    counts["classed"] = len(sound)
-    if sound.empty:
-        return counts
-    red = (sound["albedo_class"] >= FIRST_RED_CLASS).groupby(sound["path"])
-    low, high = share_interval(red.sum().to_numpy(int), red.size().to_numpy(int))
-    return {
-        **counts,
-        **{name: (sound["albedo_class"] == number).mean() for number, name in enumerate(CLASS_COLUMNS, 1)},
-        **{"red_share": red.sum().sum() / len(sound), "red_share_low": low, "red_share_high": high},
+    brown = is_dull_brown(berries[LAB].to_numpy(float)) & (berries["albedo_class"] < FIRST_RED_CLASS)
+    doubtful = ((berries["source"] == "detected") & brown) | (berries["score"] < SURE_SCORE)
+    berries = berries.assign(is_sound=~berries["rotten"] & ~doubtful).sort_values(
+        "area_px", ascending=False, kind="stable"
+    )
+    photos, paths = berries["path"].factorize(sort=True)
+    seen = np.rec.fromarrays(
+        [
+            *(photos, berries["track"].factorize()[0], berries["albedo_class"].to_numpy(int)),
+            *(berries[name].to_numpy(bool) for name in ("calibrated", "rotten", "is_sound")),
+        ],
+        names="photo,track,albedo_class,calibrated,rotten,is_sound",
+    )
+    flights: dict[Any, list[Any]] = {}
+    for photo in rows_of(searched.assign(number=paths.get_indexer(pd.Index(searched["path"])))):
+        flights.setdefault((photo.plot, photo.date), []).append(photo)
+    rows = berries.astype({"date": object}).groupby(["plot", "date"]).indices
+    for visit in sorted({*flights, *rows}):
+        yield {"plot": visit[0], "date": visit[1]} | _counted(
+            seen[rows.get(visit, slice(0))], flights.get(visit)
+        )
+
+
+def _counted(seen: Any, flight: list[Any] | None) -> dict[str, Any]:
+    """Where photos were searched, the few berries that are clicked in the plot's other photos stay out."""
+    calibrated = any(photo.calibrated for photo in flight) if flight else bool(seen.calibrated.any())
+    seen = seen[seen.calibrated == calibrated]
+    if not flight:
+        return _shares(seen) | {"calibrated": calibrated, "counted": "clicked"}
+    flight = [photo for photo in flight if photo.calibrated == calibrated]
+    scaled = np.array([(photo.berries, photo.ground_m2) for photo in flight if photo.ground_m2])
+    return _shares(seen[np.isin(seen.photo, [photo.number for photo in flight])]) | {
+        **{"calibrated": calibrated, "counted": "detected", "photos": len(flight)},
+        "berries_per_photo": np.mean([photo.berries for photo in flight]),
+        "berries_per_m2": np.divide(*scaled.sum(axis=0)) if len(scaled) else None,
     }
+
+
+def _shares(seen: Any) -> dict[str, Any]:
+    # A tracked berry counts once a day, in the photo that shows most of it.
+    counts_once = seen.track < 0
+    counts_once[np.unique(seen.track, return_index=True)[1]] = True
+    seen = seen[counts_once]
+    sound = seen[seen.is_sound]
+    counts = {
+        "berries": len(seen),
+        "photos": len(set(seen.photo)),
+        "rotten": seen.rotten.sum(),
+        "classed": len(sound),
+    }
+    if not len(sound):
+        return counts
+    photos, is_red = np.unique(sound.photo, return_inverse=True)[1], sound.albedo_class >= FIRST_RED_CLASS
+    low, high = share_interval(np.bincount(photos, is_red).astype(int), np.bincount(photos))
+    shares = np.bincount(sound.albedo_class, minlength=6)[1:] / len(sound)
+    red = {"red_share": is_red.mean(), "red_share_low": low, "red_share_high": high}
+    return counts | dict(zip(CLASS_COLUMNS, shares, strict=True)) | red

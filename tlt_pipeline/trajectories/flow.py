@@ -8,7 +8,7 @@ import numpy as np
 from tlt_pipeline.imaging.types import Floats
 
 MOST_COMPONENTS = 20
-MOVES_PER_COMPONENT = 100
+MOVES_PER_COMPONENT, UNITS_PER_COMPONENT = 100, 4
 MOST_MOVES = 2000
 PRIOR_PERSISTENCE, PRIOR_UNITS = 0.4, 8
 """Before any data, this share of an offset is expected to last. That belief counts as so many plots."""
@@ -28,7 +28,9 @@ class Flow:
         from sklearn.mixture import BayesianGaussianMixture
 
         rows = np.random.default_rng(seed).permutation(np.hstack([positions, moves]))[:MOST_MOVES]
-        components = int(np.clip(min(len(rows) // MOVES_PER_COMPONENT, units // 2), 1, MOST_COMPONENTS))
+        components = int(
+            np.clip(min(len(rows) // MOVES_PER_COMPONENT, units // UNITS_PER_COMPONENT), 1, MOST_COMPONENTS)
+        )
         # One plot's moves repeat each other, so the prior is weighed against the plots, and not the moves.
         # They are measured against each other, so two plots are one piece of evidence.
         weight = max(4, len(rows) / components * PRIOR_UNITS / max(1, units - 1))
@@ -40,6 +42,7 @@ class Flow:
             mean_precision_prior=weight,
             covariance_prior=weight * np.kron([[1, -fading], [-fading, 2 * fading]], spread),
             degrees_of_freedom_prior=weight,
+            init_params="k-means++",
             random_state=seed,
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

@@ -1,13 +1,18 @@
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const dataOf = (element) => JSON.parse(element.querySelector("script").textContent);
 
-for (const lapse of all(".lapse")) {
-  const frames = all("img", lapse), slider = lapse.querySelector("input");
-  slider.addEventListener("input", () => {
-    frames.forEach((frame, index) => { frame.hidden = index !== slider.valueAsNumber; });
-    lapse.querySelector("output").textContent = frames[slider.valueAsNumber].alt;
-  });
+// Thousands of pictures wait in templates until their part is opened, so that the page opens at once.
+for (const later of all("details > template")) {
+  later.parentElement.addEventListener("toggle", () => later.replaceWith(later.content), { once: true });
 }
+
+addEventListener("input", ({ target: slider }) => {
+  const lapse = slider.closest(".lapse");
+  if (!lapse) return;
+  const frames = all("img", lapse);
+  frames.forEach((frame, index) => { frame.hidden = index !== slider.valueAsNumber; });
+  lapse.querySelector("output").textContent = frames[slider.valueAsNumber].alt;
+});
 
 const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 for (const heading of all("table.sortable thead th")) {
