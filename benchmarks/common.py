@@ -2,8 +2,11 @@
 
 import os
 import platform
+import resource
+import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,6 +41,33 @@ def run_stages(folder: Path, data: Path, until: str, **settings: Any) -> Season:
     for stage in leading_to(until):
         season.run(stage, stage_function(stage))
     return season
+
+
+def tlt_run(folder: Path, data: Path, *settings: str) -> list[Any]:
+    settings += (f"models_dir={os.environ['TLT_MODELS_DIR']}",) if "TLT_MODELS_DIR" in os.environ else ()
+    return [
+        sys.executable,
+        "-m",
+        "tlt_pipeline",
+        "run",
+        folder,
+        "--data",
+        data,
+        *(f"--set={one}" for one in settings),
+    ]
+
+
+def timed_process(command: list[Any]) -> tuple[float, float]:
+    """Seconds, and the peak memory in GB."""
+    started = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
+    if status:
+        sys.exit("The run failed.")
+    return time.perf_counter() - started, usage.ru_maxrss / 2**20
+
+
+def peak_gb() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def show(title: str, rows: Any) -> None:

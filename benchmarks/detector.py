@@ -3,7 +3,6 @@
 Run: python -m benchmarks.detector [bog] [cherry] [speed]
 """
 
-import resource
 import shutil
 import sys
 import time
@@ -17,7 +16,7 @@ import torch
 from PIL import Image
 from torch import nn
 
-from benchmarks.common import real_data, run_stages, scratch, show
+from benchmarks.common import peak_gb, real_data, run_stages, scratch, show
 from benchmarks.detector_scores import boxes_hit, painted_bodies
 from benchmarks.masks import mean_iou
 from tlt_pipeline.berries.detected import load_found, search_photos
@@ -110,7 +109,7 @@ def _timed_search(folder: Path, data: Path, detector: Path) -> dict[str, float]:
     return {
         "tlt s per photo": season.current_stages()["berries"].seconds / len(photos),
         "berries per photo": photos["berries"].mean(),
-        "peak GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
+        "peak GB": peak_gb(),
     }
 
 

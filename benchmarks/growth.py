@@ -10,21 +10,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import StratifiedKFold
 
-from benchmarks.common import real_data, scratch, show
+from benchmarks.common import scratch, show
 from benchmarks.growth_seasons import SEEDS, early_plot, run, season_folder
+from benchmarks.rot import rot_scores
 from tlt_pipeline.encoder.crops import list_crops, load_crops
 from tlt_pipeline.encoder.recipes import RECIPES
 from tlt_pipeline.encoder.splits import splits
 from tlt_pipeline.encoder.trial import Trial
-from tlt_pipeline.features import in_batches
-from tlt_pipeline.imaging.decode import decode
-from tlt_pipeline.imaging.geometry import resize
-from tlt_pipeline.imaging.tints import tint_shares
-from tlt_pipeline.models.backbone import CROP_PX, Backbone
-from tlt_pipeline.models.runtime import choose_runtime
-from tlt_pipeline.models.weights import hub_weights
 from tlt_pipeline.results import publish
 
 SEASONS = ("brassica", "meadow", "simulated")
@@ -88,30 +81,8 @@ def heads(work: Path) -> None:
 
 
 def rot(work: Path) -> None:
-    """The tuned recipe was chosen on the crops at even places, so those at odd ones are also scored apart."""
-    files = sorted((real_data() / "strawberry").glob("*/*.png"))
-    pixels = np.array([resize(decode(file), (CROP_PX, CROP_PX)) for file in files])
-    backbone = Backbone(hub_weights("dinov2-small", None).path, choose_runtime("auto"))
-    tokens = next(in_batches(backbone, [pixels])).reshape(len(files), -1)
-    features = np.hstack([tokens, tint_shares(pixels)]).astype("f2")
-    crops = pd.DataFrame(
-        {"path": map(str, files), "rotten": [file.parent.name == "anomalous" for file in files]}
-    )
-    rows, numbers = [], np.arange(len(files))
-    for recipe, seed in product(RECIPES, SEEDS):
-        folds = StratifiedKFold(5, shuffle=True, random_state=seed).split(crops, crops["rotten"])
-        tests = [np.isin(numbers, test) for _, test in folds]
-        trial = Trial("berry", crops, features, RECIPES[recipe], seed)
-        models = trial.train(["rot"], {"crop": tests})["crop"]
-        for name, scored in (("all", numbers >= 0), ("odd", numbers % 2 == 1)):
-            rows += [
-                row | {"recipe": recipe, "scored": name}
-                for row in trial.score(models, [test & scored for test in tests])
-            ]
-    show(
-        "Rot, on strawberries",
-        pd.DataFrame(rows).pivot_table("value", ["recipe", "scored"], "metric").reset_index(),
-    )
+    scores = rot_scores("dinov2-small", False, list(RECIPES))
+    show("Rot, on strawberries", scores.pivot_table("value", ["recipe", "scored"], "metric").reset_index())
 
 
 def forecasts(work: Path) -> None:

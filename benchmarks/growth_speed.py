@@ -3,9 +3,7 @@
 Run: python -m benchmarks.growth_speed
 """
 
-import resource
-
-from benchmarks.common import scratch, show
+from benchmarks.common import peak_gb, scratch, show
 from benchmarks.planted_features import FITS, Planting, fit, plant
 
 
@@ -13,8 +11,7 @@ def main() -> None:
     with scratch() as work:
         stages = fit(plant(Planting(), work)).current_stages()
     seconds = {f"{stage} s": stages[stage].seconds for stage in FITS}
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    show("30,784 patches", [seconds | {"all s": sum(seconds.values()), "peak GB": peak}])
+    show("30,784 patches", [seconds | {"all s": sum(seconds.values()), "peak GB": peak_gb()}])
 
 
 if __name__ == "__main__":

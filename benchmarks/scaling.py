@@ -4,10 +4,7 @@ Run: python -m benchmarks.scaling [BACKBONE]
 With the backbone `toy`, a tiny untrained ViT, the backbone costs nothing and so hides no other cost.
 """
 
-import os
-import subprocess
 import sys
-import time
 from datetime import date, timedelta
 from itertools import product
 from pathlib import Path
@@ -15,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.common import scratch, show
+from benchmarks.common import scratch, show, timed_process, tlt_run
 from tlt_pipeline.imaging.decode import decode
 from tlt_pipeline.parallel import map_ahead
 from tlt_pipeline.simulate import Design, render_season
@@ -61,21 +58,9 @@ def toy_backbone(folder: Path) -> str:
 
 
 def timed_run(folder: Path, backbone: str) -> tuple[float, float]:
-    """Seconds, and the peak memory in GB."""
-    options = [
-        "--data",
-        str(folder.with_name(f"{folder.name}-data")),
-        "--set",
-        f"features.backbone={backbone}",
-    ]
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "tlt_pipeline", "run", str(folder), *options], stdout=sys.stderr
+    return timed_process(
+        tlt_run(folder, folder.with_name(f"{folder.name}-data"), f"features.backbone={backbone}")
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("The run failed.")
-    return time.perf_counter() - started, usage.ru_maxrss / 2**20
 
 
 def measure(work: Path, backbone: str) -> None:

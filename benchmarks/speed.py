@@ -1,94 +1,146 @@
-"""From simulated 50 MP photos to features, beside a plain script with the same backbone.
+"""A season of simulated 50 MP photos: the authors' recipe, a plain script, and `tlt run`.
 
-Run: python -m benchmarks.speed [SESSIONS]
+Run: python -m benchmarks.speed [SESSIONS] [--stages]
+With --stages, tlt runs up to its features and without Dagster, as a bare GPU machine needs.
 """
 
-import resource
+import subprocess
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
+import scipy
 import torch
+from matplotlib.colors import rgb_to_hsv
 from PIL import Image
 
-from benchmarks.common import run_stages, scratch, show
-from tlt_pipeline.calibration.stage import calibrated_photos
+from benchmarks.common import peak_gb, scratch, show, timed_process, tlt_run
+from tlt_pipeline.data_directory import DataDirectory
 from tlt_pipeline.imaging.types import Floats, Pixels
 from tlt_pipeline.models.quiet import transformers
-from tlt_pipeline.models.runtime import IMAGENET_MEAN, IMAGENET_STD, choose_runtime
+from tlt_pipeline.models.runtime import IMAGENET_MEAN, IMAGENET_STD, choose_runtime, gains_from_int8
 from tlt_pipeline.models.weights import hub_weights
-from tlt_pipeline.patches.stage import cut_patches, load_grid
+from tlt_pipeline.patches.stage import load_grid
 from tlt_pipeline.schemas import rows_of
 from tlt_pipeline.simulate import Design, render_season
 
 DESIGN = Design(seed=7, replicates=1, sessions=4, photo_px=(8688, 5792), bogs=0, tracked_plots=0)
 PLAIN_MODEL = "facebook/dinov2-with-registers-base"
-PLAIN_EVERY = 6
+TIMED_PHOTOS, EPOCHS, SIZE = 3, 8, (2016, 1344)
+STAGES_ONLY = (
+    "import sys, pathlib; from benchmarks.common import run_stages; "
+    "run_stages(*map(pathlib.Path, sys.argv[1:3]), 'patch_features', **dict([sys.argv[3].split('=')]))"
+)
+
+Job = tuple[Path, Floats]
+"""A photo, and the cells that tlt keeps of it."""
 
 
 @torch.inference_mode()
-def plain_features(model: Any, patches: Pixels) -> Floats:
+def embedded(model: Any, picture: Pixels | Floats, cells: Floats) -> Floats:
+    patches = np.array([picture[y : y + 224, x : x + 224] for x, y in cells * 224])
     batch = torch.tensor((patches / 255 - IMAGENET_MEAN) / IMAGENET_STD, dtype=torch.float32)
     parts = batch.permute(0, 3, 1, 2).to(model.device).split(32)
     return torch.cat([model(part).pooler_output for part in parts]).cpu().numpy()
 
 
-def plain_script(model: Any, file: Path, cells: Floats) -> Floats:
-    """It is told which patches to keep, and neither calibrates nor aligns."""
-    pixels = np.asarray(Image.open(file).convert("RGB").resize((2016, 1344)))
-    return plain_features(model, np.array([pixels[y : y + 224, x : x + 224] for x, y in cells * 224]))
+def plain_script(model: Any, file: Path, cells: Floats) -> None:
+    """It neither calibrates, aligns nor trains."""
+    embedded(model, np.asarray(Image.open(file).convert("RGB").resize(SIZE)), cells)
 
 
-def compare(folder: Path, data: Path) -> None:
+def recipe_epoch(model: Any, file: Path, cells: Floats) -> None:
+    """What the authors do to a photo in each epoch: float64, their frame filter, the backbone."""
+    picture = cv2.resize(
+        np.asarray(Image.open(file).convert("RGB"), float), SIZE, interpolation=cv2.INTER_AREA
+    )
+    _, saturation, value = (
+        scipy.ndimage.gaussian_filter(one, 7) for one in np.moveaxis(rgb_to_hsv(picture / 255), -1, 0)
+    )
+    scipy.ndimage.gaussian_filter(((saturation < 0.3) & (value > 0.4)).astype(float), 7)
+    embedded(model, picture, cells)
+
+
+def seconds_per_patch(work: Callable[..., None], weights: Path, jobs: list[Job]) -> tuple[float, float]:
+    """With the peak memory in GB. Its start-up is not timed."""
+    model = transformers.AutoModel.from_pretrained(weights).to(choose_runtime("auto").device).eval()
+    embedded(model, np.zeros((224, 224, 3)), np.zeros((1, 2), int))
     started = time.perf_counter()
-    season = run_stages(folder, data, "patch_features")
-    ours = time.perf_counter() - started
-    peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    keys = season.table("patches")[["path", "patches_key"]].merge(season.table("patch_features"))
-    photos = rows_of(calibrated_photos(season, "plot").merge(keys))
-
-    runtime, weights = choose_runtime("auto"), hub_weights(PLAIN_MODEL, season.settings.models_dir)
-    model = transformers.AutoModel.from_pretrained(weights.path).to(runtime.device).eval()
-    plain_features(model, np.zeros((1, 224, 224, 3)))  # its start-up is not timed
-    plain, timed_patches, cosines = 0.0, 0, []
-    for photo in photos[::PLAIN_EVERY]:
-        grid, fates = load_grid(season, photo.patches_key)
-        started = time.perf_counter()
-        timed_patches += len(plain_script(model, folder / photo.path, grid.cells[fates == "kept"]))
-        plain += time.perf_counter() - started
-        true = torch.from_numpy(plain_features(model, cut_patches(season, photo)))
-        found = torch.from_numpy(season.store.read(photo.features_key)["features"][:, 0]).float()
-        cosines += torch.cosine_similarity(true, found).tolist()
-    patches = sum(photo.crops for photo in photos)
-    plain *= patches / timed_patches
-
-    stages = season.current_stages()
-    show("Seconds per plot photo, by stage", [{name: s.seconds / len(photos) for name, s in stages.items()}])
-    summary = {
-        "runtime": str(runtime),
-        "plain s/photo": plain / len(photos),
-        "tlt s/photo": ours / len(photos),
-        "times faster": plain / ours,
-        "mean cosine": f"{np.mean(cosines):.5f}",
-        "least cosine": f"{min(cosines):.5f}",
-        "peak GB": peak_gb,
-    }
-    show(f"{len(photos)} plot photos and their cards, {patches} patches", [summary])
+    for job in jobs:
+        work(model, *job)
+    return (time.perf_counter() - started) / sum(len(cells) for _, cells in jobs), peak_gb()
 
 
-def main(sessions: int) -> None:
-    design = replace(DESIGN, sessions=sessions)
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """In a process of its own, so that its memory is its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def compare(folder: Path, work: Path, stages_only: bool) -> None:
+    paths = {"tlt": "features.int8=false", "tlt, small backbone": "features.backbone=dinov2-small"}
+    if gains_from_int8(choose_runtime("auto")):
+        paths["tlt, int8"] = "features.int8=true"
+    for name in ("dinov2-base", "dinov2-small"):
+        hub_weights(name, None)
+    subprocess.run([sys.executable, "-W", "ignore", "-c", "import umap"], check=not stages_only)
+    rows, stages = [], []
+    for name, setting in paths.items():
+        data = work / name
+        command = (
+            [sys.executable, "-c", STAGES_ONLY, folder, data, setting]
+            if stages_only
+            else tlt_run(folder, data, setting)
+        )
+        seconds, peak = timed_process(command)
+        season = DataDirectory(data).open_folder(folder, {})
+        photos = rows_of(season.table("patches"))
+        store_mb = sum(file.stat().st_size for file in data.glob("store/*/*")) / 1e6
+        rows.append(
+            {"way": name, "s per photo": seconds / len(photos), "peak GB": peak, "store MB": store_mb}
+        )
+        stages.append(
+            {"way": name}
+            | {stage: one.seconds / len(photos) for stage, one in season.current_stages().items()}
+        )
+    grids = [load_grid(season, photo.patches_key) for photo in photos]
+    jobs = [
+        (folder / photo.path, grid.cells[fates == "kept"])
+        for photo, (grid, fates) in zip(photos, grids, strict=True)
+    ]
+    patches, weights = np.mean([photo.patches for photo in photos]), hub_weights(PLAIN_MODEL, None).path
+    for name, function, passes in (
+        ("plain script", plain_script, 1),
+        ("authors' recipe", recipe_epoch, EPOCHS),
+    ):
+        seconds, peak = apart(seconds_per_patch, function, weights, jobs[:: len(jobs) // TIMED_PHOTOS])
+        rows.insert(
+            0, {"way": name, "s per photo": passes * seconds * patches, "peak GB": peak, "store MB": 0}
+        )
+    recipe, plain = (row["s per photo"] for row in rows[:2])
+    show("Seconds per photo, by stage", stages)
+    show(
+        f"{len(photos)} plot photos of {patches:.0f} patches, {choose_runtime('auto')}",
+        [
+            row | {"times the recipe": recipe / row["s per photo"], "times plain": plain / row["s per photo"]}
+            for row in rows
+        ],
+    )
+
+
+def main() -> None:
+    sessions = next((int(word) for word in sys.argv[1:] if word.isdigit()), DESIGN.sessions)
     with scratch() as work:
-        # In a process of its own, so that its memory is not counted.
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            pool.submit(render_season, design, work / "simulated", work / "truth").result()
-        compare(work / "simulated", work / "data")
+        apart(render_season, replace(DESIGN, sessions=sessions), work / "simulated", work / "truth")
+        compare(work / "simulated", work, "--stages" in sys.argv)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else DESIGN.sessions)
+    main()

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import timm
@@ -10,7 +12,7 @@ from tlt_pipeline.features import in_batches
 from tlt_pipeline.imaging.tints import TINTS
 from tlt_pipeline.models.backbone import Backbone
 from tlt_pipeline.models.quiet import transformers
-from tlt_pipeline.models.runtime import Runtime, choose_runtime
+from tlt_pipeline.models.runtime import Runtime, choose_runtime, gains_from_int8
 from tlt_pipeline.models.weights import hub_weights
 
 CROPS = np.array([developed(canopy(seed, (224, 224))) for seed in range(5)])
@@ -28,6 +30,17 @@ def test_the_fast_path_gives_timms_class_token(backbone):
     with torch.no_grad():
         true = model.forward_features(FULL_PRECISION.normalised(CROPS))[:, 0]
     assert torch.cosine_similarity(true, torch.from_numpy(backbone(CROPS)[:, 0])).min() > 0.999
+
+
+@pytest.mark.skipif(not gains_from_int8(FULL_PRECISION), reason="this is no x86 CPU")
+def test_int8_keeps_the_features_direction():
+    folder = hub_weights("dinov2-small", None).path
+    full, rounded = (Backbone(folder, replace(FULL_PRECISION, int8=int8))(CROPS) for int8 in (False, True))
+    assert (
+        0.98
+        < torch.cosine_similarity(torch.from_numpy(full), torch.from_numpy(rounded), dim=-1).min()
+        < 0.99999
+    )
 
 
 def test_a_crops_features_do_not_depend_on_its_neighbours(backbone):

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import batched
 from typing import TYPE_CHECKING, Any
@@ -49,8 +50,18 @@ def load_features(season: Season, features_key: str, tints_key: str) -> Floats:
     return np.hstack([tokens.reshape(len(tokens), -1), season.store.read(tints_key)["tints"]])
 
 
-def features_key(stage: str, weights: Weights, crops_key: str) -> str:
-    return digest(stage, VERSION, weights.revision, crops_key)
+def features_keys(season: Season, stage: str, weights: Weights, crops_keys: Iterable[str]) -> list[str]:
+    rounding = ["int8"] * _uses_int8(season, weights)
+    return [digest(stage, VERSION, weights.revision, key, *rounding) for key in crops_keys]
+
+
+def _uses_int8(season: Season, weights: Weights) -> bool:
+    from tlt_pipeline.models.runtime import choose_runtime, gains_from_int8
+
+    settings = season.settings
+    # With a scheduler, a GPU that is asked for is the workers'.
+    wanted = settings.features.int8 and "dinov2" in weights.name and not settings.device.startswith("cuda")
+    return wanted and gains_from_int8(choose_runtime(settings.device))
 
 
 def in_batches(backbone: "Backbone", crops_by_photo: Iterable[Pixels]) -> Iterator[Floats]:
@@ -86,15 +97,16 @@ def _embed(
         return Outcome(tables={stage: make_table(stage)})
     weights = hub_weights(season.settings.features.backbone, season.settings.models_dir)
     photos = photos.assign(
-        features_key=[features_key(stage, weights, key) for key in photos["crops_key"]],
+        features_key=features_keys(season, stage, weights, photos["crops_key"]),
         tints_key=[digest("tints", TINTS_VERSION, key) for key in photos["crops_key"]],
     )
     missing = [photo for photo in rows_of(photos) if not season.store.has(photo.features_key)]
     computed = sum(photo.crops for photo in missing)
     # Here, batches run across all the photos. A worker is given a few at a time.
+    load = partial(once, load_backbone, weights, season.settings.device, _uses_int8(season, weights))
     size = PHOTOS_PER_TASK if season.settings.scheduler else max(1, len(missing))
     with progress(stage, computed, unit) as bar:
-        embed = partial(_embed_photos, season, weights, cut, int if season.settings.scheduler else bar.update)
+        embed = partial(_embed_photos, season, load, cut, int if season.settings.scheduler else bar.update)
         for crops in season.map(embed, list(batched(missing, size)), gpu=True, locally=map):
             bar.update(crops * bool(season.settings.scheduler))
     by_key = {photo.tints_key: photo for photo in rows_of(photos)}
@@ -107,7 +119,7 @@ def _embed(
 
 def _embed_photos(
     season: Season,
-    weights: Weights,
+    load: Callable[[], "Backbone"],
     cut: Callable[[Any], Pixels],
     on_crops: Callable[[int], Any],
     photos: Sequence[Any],
@@ -116,15 +128,15 @@ def _embed_photos(
         season.store.put(photo.tints_key, {"tints": tint_shares(crops := cut(photo))})
         return crops
 
-    backbone = once(_load_backbone, weights, season.settings.device)
-    for photo, features in zip(photos, in_batches(backbone, map_ahead(cut_once, photos)), strict=True):
+    for photo, features in zip(photos, in_batches(load(), map_ahead(cut_once, photos)), strict=True):
         season.store.put(photo.features_key, {"features": features.astype(np.float16)})
         on_crops(photo.crops)
     return sum(photo.crops for photo in photos)
 
 
-def _load_backbone(weights: Weights, device: str) -> "Backbone":
+def load_backbone(weights: Weights, device: str, int8: bool) -> "Backbone":
     from tlt_pipeline.models.backbone import Backbone
-    from tlt_pipeline.models.runtime import choose_runtime
+    from tlt_pipeline.models.runtime import choose_runtime, gains_from_int8
 
-    return Backbone(weights.path, choose_runtime(device))
+    runtime = choose_runtime(device)
+    return Backbone(weights.path, replace(runtime, int8=int8 and gains_from_int8(runtime)))

@@ -68,6 +68,7 @@ class PatchSettings(Section):
 
 class FeatureSettings(Section):
     backbone: str = Field("dinov2-base", min_length=1)
+    int8: bool = True
 
 
 class TrainingSettings(Section):

@@ -6,24 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from tlt_pipeline.models.dense import dense
 from tlt_pipeline.models.runtime import Runtime
-
-
-class Dense:
-    """A linear layer. On a CPU, oneDNN gets the weights in its own layout, and fuses the next step."""
-
-    def __init__(self, linear: Any, runtime: Runtime, scale: Tensor | float = 1.0) -> None:
-        self._weight = (linear.weight.T * scale).T.contiguous().to(runtime.device, runtime.dtype)
-        self._bias = (linear.bias * scale).to(runtime.device, runtime.dtype)
-        if runtime.device.type == "cpu" and not runtime.gradients and torch.backends.mkldnn.is_available():
-            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, 256 * runtime.batch_size)
-
-    def __call__(self, inputs: Tensor, gelu: bool = False) -> Tensor:
-        if self._weight.is_mkldnn:
-            step, variant = ("gelu", "none") if gelu else ("none", "")
-            return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, step, [], variant)
-        outputs = functional.linear(inputs, self._weight, self._bias)
-        return functional.gelu(outputs) if gelu else outputs
 
 
 class Block:
@@ -35,9 +19,9 @@ class Block:
         )
         self._heads = block.attn.num_heads
         scales = torch.tensor([block.attn.scale, 1, 1]).repeat_interleave(block.attn.qkv.in_features)
-        self._qkv = Dense(block.attn.qkv, runtime, scales)
-        self._projection = Dense(block.attn.proj, runtime, block.ls1.gamma)
-        self._up, self._down = Dense(block.mlp.fc1, runtime), Dense(block.mlp.fc2, runtime, block.ls2.gamma)
+        self._qkv = dense(block.attn.qkv, runtime, scales)
+        self._projection = dense(block.attn.proj, runtime, block.ls1.gamma)
+        self._up, self._down = dense(block.mlp.fc1, runtime), dense(block.mlp.fc2, runtime, block.ls2.gamma)
 
     def __call__(self, tokens: Tensor, wanted: int | None = None) -> Tensor:
         """The first `wanted` tokens after this block, or all of them."""

@@ -21,6 +21,8 @@ class Runtime:
     dtype: torch.dtype
     gradients: bool = False
     """Whether gradients must pass through the model, which rules out the fastest kernels."""
+    int8: bool = False
+    """Whether DINOv2 multiplies in eight bits."""
 
     def __str__(self) -> str:
         return f"{self.device.type} {str(self.dtype).removeprefix('torch.')}"
@@ -109,3 +111,9 @@ def cpu_has_bfloat16() -> bool:
     capabilities = torch.cpu.get_capabilities()
     native = any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
     return native and torch.backends.mkldnn.is_available()
+
+
+def gains_from_int8(runtime: Runtime) -> bool:
+    """An x86 CPU that would otherwise compute in float32."""
+    is_x86 = bool(torch.cpu.get_capabilities().get("avx2")) and torch.backends.mkldnn.is_available()
+    return runtime.device.type == "cpu" and runtime.dtype == torch.float32 and is_x86

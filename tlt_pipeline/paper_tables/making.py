@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from tlt_pipeline.errors import InputError
-from tlt_pipeline.features import embed_berries, embed_patches, features_key
+from tlt_pipeline.features import embed_berries, embed_patches, features_keys
 from tlt_pipeline.models.weights import BACKBONES, backbones_named, weights_on_disk
 from tlt_pipeline.names.spelling import find_spelling
 from tlt_pipeline.paper_tables.published import TABLES, Table
@@ -47,7 +47,7 @@ def make_paper_tables(season: Season, backbones: Sequence[str], withheld: Sequen
     for name in backbones_named(backbones) or _cached(season):
         print(f"Tables for {name}", file=sys.stderr)
         changes = {
-            "features": FeatureSettings(backbone=name),
+            "features": FeatureSettings(backbone=name, int8=season.settings.features.int8),
             "training": TrainingSettings(seed=season.settings.training.seed),
         }
         own = replace(season, settings=season.settings.model_copy(update=changes))
@@ -88,7 +88,9 @@ def _cached(season: Season) -> list[str]:
         for name in dict.fromkeys([*BACKBONES, settings.features.backbone])
         if (weights := weights_on_disk(name, settings.models_dir))
         if len(keys)
-        and all(season.store.path(features_key("patch_features", weights, key)).exists() for key in keys)
+        and all(
+            season.store.path(key).exists() for key in features_keys(season, "patch_features", weights, keys)
+        )
     ]
     return cached or [settings.features.backbone]
 

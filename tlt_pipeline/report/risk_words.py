@@ -41,7 +41,8 @@ def risk_findings(season: Season) -> Iterator[str]:
     ):
         plots = rows_of(risk[risk["status"].isin(statuses)])
         if len(plots) > MOST_NAMED:
-            yield f"{title}: {count(len(plots), 'plot')}, the first {plots[0].plot}, {risk_in_brief(plots[0])[0]}."
+            first = f"{plots[0].plot}, {risk_in_brief(plots[0])[0]}"
+            yield f"{title}: {count(len(plots), 'plot')}, the first {first}."
         elif named := [f"{plot.plot} {'{} ({})'.format(*risk_in_brief(plot))}" for plot in plots]:
             yield f"{title}: {', '.join(named)}."
     if len(early := risk.loc[risk["status"] == "too early", "plot"]):

@@ -1,0 +1,69 @@
+"""Linear layers, in the form that each kind of processor is fastest at."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from tlt_pipeline.models.runtime import Runtime
+
+ROWS_PER_CROP = 256
+WEIGHT_STEPS, INPUT_STEPS = 63, 255
+"""Weights get seven bits, since AVX2 adds two products in sixteen."""
+
+
+def dense(linear: Any, runtime: Runtime, scale: Tensor | float = 1.0) -> "FloatDense | Int8Dense":
+    """With each output multiplied by its `scale`."""
+    weight, bias = (linear.weight.T * scale).T.contiguous(), linear.bias * scale
+    return (Int8Dense if runtime.int8 else FloatDense)(weight, bias, runtime)
+
+
+class FloatDense:
+    """With AVX-512, oneDNN is the faster. It gets the weights in its own layout, and fuses the next step."""
+
+    def __init__(self, weight: Tensor, bias: Tensor, runtime: Runtime) -> None:
+        self._weight, self._bias = (values.to(runtime.device, runtime.dtype) for values in (weight, bias))
+        is_wide = runtime.dtype == torch.bfloat16 or torch.cpu.get_capabilities().get("avx512_f")
+        if (
+            runtime.device.type == "cpu"
+            and is_wide
+            and not runtime.gradients
+            and torch.backends.mkldnn.is_available()
+        ):
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(
+                self._weight, ROWS_PER_CROP * runtime.batch_size
+            )
+
+    def __call__(self, inputs: Tensor, gelu: bool = False) -> Tensor:
+        if self._weight.is_mkldnn:
+            step, variant = ("gelu", "none") if gelu else ("none", "")
+            return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, step, [], variant)
+        outputs = functional.linear(inputs, self._weight, self._bias)
+        return functional.gelu(outputs) if gelu else outputs
+
+
+class Int8Dense:
+    """Each token is rounded within its own range: a few are a hundred times larger than the rest."""
+
+    def __init__(self, weight: Tensor, bias: Tensor, runtime: Runtime) -> None:
+        self._steps = weight.abs().amax(dim=1) / WEIGHT_STEPS + 1e-12
+        whole = (weight / self._steps[:, None]).round()
+        self._bias, self._sums = bias, whole.sum(dim=1) * self._steps
+        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+        self._weight = torch.ops.onednn.qlinear_prepack(
+            whole.to(torch.int8), [ROWS_PER_CROP * runtime.batch_size, weight.shape[1]]
+        )
+
+    def __call__(self, inputs: Tensor, gelu: bool = False) -> Tensor:
+        rows = inputs.flatten(0, -2)
+        least = rows.amin(dim=1, keepdim=True)
+        step = (rows.amax(dim=1, keepdim=True) - least) / INPUT_STEPS + 1e-12
+        whole = (rows / step).add_(0.5 - least / step).to(torch.uint8)
+        outputs = torch.ops.onednn.qlinear_pointwise(
+            whole, 1.0, 0, self._weight, self._steps, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        outputs = (
+            outputs.mul_(step).addcmul_(least, self._sums).add_(self._bias).unflatten(0, inputs.shape[:-1])
+        )
+        return torch.ops.aten.gelu_(outputs) if gelu else outputs
