@@ -20,7 +20,7 @@ from tlt_pipeline.store import Record, digest
 VERSION = 2
 # Together these keep the frames under about 12 MB in a season of any size.
 MOST_FRAMES, MOST_PER_PLOT = 2100, 60
-LONG_SIDES_PX = {120: 640, 300: 420, 800: 260, MOST_FRAMES: 170}
+LONG_SIDES_PX = {120: 640, 300: 420, 800: 260, MOST_FRAMES: 150}
 
 
 def time_lapses(season: Season) -> list[dict[str, Any]]:
