@@ -59,6 +59,17 @@ def test_dull_brown_finds_are_counted_but_not_classed(source, red_share):
     assert table_of(rows).loc[0, ["berries", "red_share"]].tolist() == [4, red_share]
 
 
+def test_a_few_finds_before_fruit_set_stay_out_of_the_curve():
+    flights = [
+        {"plot": "A", "date": date(2024, 8, day), "path": f"{day}a", "berries": 9, "calibrated": True}
+        for day in (1, 8)
+    ]
+    assert table_of(berries(1, [5]) + berries(8, [1] * 9), searched=flights)["in_curve"].tolist() == [
+        False,
+        True,
+    ]
+
+
 def test_every_searched_photo_counts_and_only_sure_berries_are_classed():
     rows = [row | {"score": score} for row, score in zip(berries(1, [4, 4, 1]), (0.9, 0.9, 0.4), strict=True)]
     flight = {"plot": "A", "date": date(2024, 8, 1), "ground_m2": 0.5, "calibrated": True}

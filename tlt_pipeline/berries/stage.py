@@ -25,7 +25,7 @@ from tlt_pipeline.wording import count, some_of
 
 NO_CLICKS = (
     "No berries are clicked, so there are no albedo classes or ripeness. "
-    "To get them, click some with `tlt review`, or put a table of photo, x and y in the clicks folder."
+    "To get them, click some with tlt review, or put a table of photo, x and y in the clicks folder."
 )
 
 

@@ -26,7 +26,7 @@ LEAST_CLICKS = 30
 STEPS_PER_CLICK, STEP_LIMITS = 5, (500, 1200)
 HOW_TO_TEACH = (
     "To make one, click every berry in a few small areas, on a green date and on a red one: 200 or more in "
-    "all, with `tlt review` or in a table in the season's clicks folder. Or set detector.model to a season "
+    "all, with tlt review or in a table in the season's clicks folder. Or set detector.model to a season "
     "that has a detector."
 )
 

@@ -17,7 +17,7 @@ def risk_in_brief(plot: Any) -> tuple[str, str]:
     if plot.status == "too early":
         return "too early to say", ""
     if plot.status == "already":
-        return f"by {short_day(plot.first_date_past)}", "its first photos"
+        return f"already on {short_day(plot.first_date_past)}", "its first photos"
     interval = f"{short_day(plot.risk_date_low)} to {short_day(plot.risk_date_high)}"
     if plot.status == "observed":
         return f"since {short_day(plot.risk_date)}", interval

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from tlt_pipeline.season import Outcome, Season
 from tlt_pipeline.store import Record, digest
 
-VERSION = 5
+VERSION = 6
 
 
 def write_report(season: Season) -> Outcome:

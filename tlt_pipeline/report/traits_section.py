@@ -31,7 +31,9 @@ def traits_section(season: Season, latest: Sequence[Any]) -> dict[str, Any]:
         better = BETTER_UNIT.get(trait.name)
         return not better or plots[better].count() < plots[trait.name].count()
 
-    tabled = [trait for trait in TRAITS if is_shown(trait) and any(name == trait.name for _, name in means)]
+    # A column that only says "not reached" is worth having once.
+    valued = {row.trait for row in means.values() if row.mean is not None or row.trait == TRAITS[0].name}
+    tabled = [trait for trait in TRAITS if is_shown(trait) and trait.name in valued]
     mapped = [trait for trait in (*TRAITS, LATEST_RED) if is_shown(trait) and plots[trait.name].count() > 1]
     fits = season.table("traits", "sample_predictions")
     return {

@@ -13,6 +13,8 @@ from tlt_pipeline.ripeness.curve import Course
 from tlt_pipeline.ripeness.interval import share_interval
 from tlt_pipeline.schemas import CLASS_COLUMNS, make_table, rows_of
 
+LEAST_DETECTED = 5
+
 
 def ripeness_table(
     berries: pd.DataFrame, searched: pd.DataFrame, has_cards: bool, finished: bool = False
@@ -23,7 +25,9 @@ def ripeness_table(
     every plot has its final colour.
     """
     table = make_table("ripeness", _visits(berries, searched))
-    table["in_curve"] = table["red_share"].notna() & (table["calibrated"] | (not has_cards))
+    # Before the fruit has set, a detector's few finds are leaves.
+    is_scant = ((table["counted"] == "detected") & (table["classed"] < LEAST_DETECTED)).astype(bool)
+    table["in_curve"] = table["red_share"].notna() & ~is_scant & (table["calibrated"] | (not has_cards))
     finals = {
         plot: course.shares[-1]
         for plot, course in courses(table)

@@ -12,7 +12,7 @@ from tlt_pipeline.store import Record, digest, table_digest
 from tlt_pipeline.temperatures import parse_celsius
 from tlt_pipeline.user_files import find_table
 
-VERSION = 4
+VERSION = 5
 
 
 def summarise_ripeness(season: Season) -> Outcome:

@@ -14,7 +14,7 @@ from tlt_pipeline.names.spelling import find_spelling
 from tlt_pipeline.schemas import make_table, rows_of
 from tlt_pipeline.store import Record
 from tlt_pipeline.trajectories import backtest, calendar
-from tlt_pipeline.trajectories.course import LEAST_DATES, Course, departures, fit_course
+from tlt_pipeline.trajectories.course import Course, departures, fit_course
 from tlt_pipeline.trajectories.states import POSITION, step_for, subject_states
 from tlt_pipeline.wording import count, some_of
 
@@ -51,7 +51,7 @@ def own_forecasts(points: pd.DataFrame, scale: str, horizon: int, seed: int) -> 
     record, notes = _tables(states, courses, trials, scale, horizon, seed), []
     if skipped := [name or NO_VARIETY for name in varieties if name not in courses]:
         notes.append(
-            f"No {scale}-scale forecast for {some_of(skipped)}: that needs {LEAST_DATES} dates or more."
+            f"No {scale}-scale forecast for {some_of(skipped)}: that needs more dates, or more plots."
         )
     if courses and record["backtest"].empty:
         notes.append(f"The {scale}-scale forecasts are not backtested: that needs more plots of a variety.")
