@@ -56,12 +56,13 @@ def features_keys(season: Season, stage: str, weights: Weights, crops_keys: Iter
 
 
 def _uses_int8(season: Season, weights: Weights) -> bool:
-    from tlt_pipeline.models.runtime import choose_runtime, gains_from_int8
-
     settings = season.settings
     # With a scheduler, a GPU that is asked for is the workers'.
-    wanted = settings.features.int8 and "dinov2" in weights.name and not settings.device.startswith("cuda")
-    return wanted and gains_from_int8(choose_runtime(settings.device))
+    if not settings.features.int8 or "dinov2" not in weights.name or settings.device.startswith("cuda"):
+        return False
+    from tlt_pipeline.models.runtime import choose_runtime, gains_from_int8
+
+    return gains_from_int8(choose_runtime(settings.device))
 
 
 def in_batches(backbone: "Backbone", crops_by_photo: Iterable[Pixels]) -> Iterator[Floats]:
