@@ -78,6 +78,10 @@ def seconds_per_patch(work: Callable[..., None], weights: Path, jobs: list[Job])
     return (time.perf_counter() - started) / sum(len(cells) for _, cells in jobs), peak_gb()
 
 
+def stages_run(folder: Path, data: Path, setting: str) -> list[Any]:
+    return [sys.executable, "-c", STAGES_ONLY, folder, data, setting]
+
+
 def apart(function: Callable[..., Any], *arguments: Any) -> Any:
     """In a process of its own, so that its memory is its own."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
@@ -94,12 +98,7 @@ def compare(folder: Path, work: Path, stages_only: bool) -> None:
     rows, stages = [], []
     for name, setting in paths.items():
         data = work / name
-        command = (
-            [sys.executable, "-c", STAGES_ONLY, folder, data, setting]
-            if stages_only
-            else tlt_run(folder, data, setting)
-        )
-        seconds, peak = timed_process(command)
+        seconds, peak = timed_process((stages_run if stages_only else tlt_run)(folder, data, setting))
         season = DataDirectory(data).open_folder(folder, {})
         photos = rows_of(season.table("patches"))
         store_mb = sum(file.stat().st_size for file in data.glob("store/*/*")) / 1e6

@@ -1,9 +1,11 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from photo_files import canopy, hand_held
 
+from tlt_pipeline.alignment.correlation import SEARCH_PX, WINDOW_PX, correlations, peaks, window_spectra
 from tlt_pipeline.alignment.stage import aligned_photos, to_reference
 from tlt_pipeline.imaging.geometry import corners, rescaling, transform
 from tlt_pipeline.patches.stage import cut_patches
@@ -77,3 +79,18 @@ sizes = st.tuples(st.integers(1, 9000), st.integers(1, 9000))
 @given(sizes, sizes)
 def test_rescaling_takes_corners_to_corners(source, target):
     assert np.allclose(transform(rescaling(source, target), corners(source)), corners(target))
+
+
+@given(st.integers(0, 2**16), st.integers(-11, 11), st.integers(-11, 11))
+def test_windows_are_scored_as_by_opencv_and_found_where_they_went(seed, x, y):
+    picture = cv2.GaussianBlur(np.random.default_rng(seed).normal(size=(90, 120)).astype("f4"), (0, 0), 1)
+    origins = np.array([[0, 0], [56, 26], [13, 7]])
+    moved = origins + SEARCH_PX + (x, y)
+    scores = correlations(picture, origins, window_spectra(picture, moved))
+    left, top = moved[1]
+    expected = cv2.matchTemplate(
+        picture[26:, 56:], picture[top : top + WINDOW_PX, left : left + WINDOW_PX], cv2.TM_CCOEFF_NORMED
+    )
+    found, shifts = peaks(scores, 0.9)
+    assert np.allclose(scores[1], expected, atol=1e-3)
+    assert found.all() and np.allclose(shifts, (x, y), atol=0.1)

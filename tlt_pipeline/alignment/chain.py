@@ -5,7 +5,7 @@ photo the reference, so a stray photo changes nothing even when it comes first.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -68,14 +68,15 @@ def link_photo(
 ) -> tuple[Link, int | None]:
     """Photo `index`'s link, and which of the groups it joins; None if it starts its own."""
     view = view_of(index)
-    for number, group in enumerate(groups if view.texture.is_enough else ()):
+    ours = replace(view.texture)  # a copy, so that its spectra do not stay in memory with the view
+    for number, group in enumerate(groups if ours.is_enough else ()):
         anchors = anchor_links(group)
         for matcher, chosen, guess in matchers.guesses(view, [view_of(link.index) for link in anchors]):
             anchor = anchors[chosen]
-            to_anchor = verify(view.texture, view_of(anchor.index).texture, guess)
+            to_anchor = verify(ours, view_of(anchor.index).texture, guess)
             if to_anchor is not None:
                 links = {link.index: link for link in (*polishing_links(group), anchor)}
                 others = [(view_of(link.index).texture, link.homography) for link in links.values()]
-                homography, inliers = polish(view.texture, anchor.homography @ to_anchor, others)
+                homography, inliers = polish(ours, anchor.homography @ to_anchor, others)
                 return Link(index, homography / homography[2, 2], matcher, inliers), number
     return Link(index, np.eye(3), "reference"), None

@@ -6,16 +6,16 @@ homography the windows are found where it says, all over the overlap; under a wr
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 import scipy
 
+from tlt_pipeline.alignment.correlation import SEARCH_PX, WINDOW_PX, correlations, peaks, window_spectra
 from tlt_pipeline.imaging.geometry import corners, polygon_area, size_of, transform
 from tlt_pipeline.imaging.types import Floats, Homography, Pixels, Size
 
-WINDOW_PX = 40
-SEARCH_PX = 12
 WINDOWS_PER_PHOTO = 320
 MIN_CONTRAST = 1.5
 MIN_CORRELATION = 0.3
@@ -25,6 +25,7 @@ MIN_AGREEING_SHARE = 0.12
 MIN_SPREAD = 0.3
 """The share of the overlap that the agreeing windows must span: a card or a label alone proves nothing."""
 MAX_ZOOM = 6
+_HALF = WINDOW_PX // 2
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Texture:
     """(height, width) fine detail at even contrast, which sun and shade change little."""
     windows: Floats
     """(n, 2) centres of the windows that hold any detail."""
+
+    @cached_property
+    def spectra(self) -> Floats:
+        return window_spectra(self.detail, self.windows - _HALF)
 
     @property
     def is_enough(self) -> bool:
@@ -53,7 +58,7 @@ def texture_of(grey: Pixels) -> Texture:
     levels = grey.astype(np.float32)
     detail = cv2.GaussianBlur(levels, (0, 0), 0.8) - cv2.GaussianBlur(levels, (0, 0), 4)
     contrast = np.sqrt(np.maximum(cv2.blur(detail**2, (15, 15)), 0))
-    step, margin = max(WINDOW_PX // 2, round((grey.size / WINDOWS_PER_PHOTO) ** 0.5)), WINDOW_PX // 2 + 2
+    step, margin = max(_HALF, round((grey.size / WINDOWS_PER_PHOTO) ** 0.5)), _HALF + 2
     ys, xs = np.meshgrid(*(np.arange(margin, side - margin, step) for side in grey.shape), indexing="ij")
     textured = cv2.blur(contrast, (WINDOW_PX, WINDOW_PX))[ys, xs] > MIN_CONTRAST
     return Texture(detail / (contrast + MIN_CONTRAST), np.column_stack([xs[textured], ys[textured]]))
@@ -112,40 +117,18 @@ def polish(
 
 
 def find_windows(ours: Texture, theirs: Texture, homography: Homography) -> Sightings:
-    half, reach = WINDOW_PX // 2, WINDOW_PX // 2 + SEARCH_PX
-    mapped = transform(
-        homography, ours.windows[:, None] + np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * half
-    )
-    searched = ours.windows[((mapped >= 0) & (mapped < size_of(theirs.detail))).all(axis=(1, 2))]
-    size = size_of(ours.detail)
+    mapped = transform(homography, ours.windows[:, None] + corners((WINDOW_PX, WINDOW_PX)) - _HALF + 0.5)
+    inside = ((mapped >= 0) & (mapped < size_of(theirs.detail))).all(axis=(1, 2))
+    size, searched = size_of(ours.detail), ours.windows[inside]
     zoom = (abs(polygon_area(transform(homography, corners(size)))) / ours.detail.size) ** 0.5
     source = cv2.GaussianBlur(theirs.detail, (0, 0), min(zoom, MAX_ZOOM) / 2) if zoom > 1.5 else theirs.detail
     padded = homography @ np.array([[1, 0, -SEARCH_PX], [0, 1, -SEARCH_PX], [0, 0, 1]])
     padded_size = (size[0] + 2 * SEARCH_PX, size[1] + 2 * SEARCH_PX)
     warped = cv2.warpPerspective(source, padded, padded_size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    points, shifts = [], []
-    for x, y in searched:
-        window = ours.detail[y - half : y + half, x - half : x + half]
-        around = warped[y - half : y - half + 2 * reach, x - half : x - half + 2 * reach]
-        shift, correlation = best_shift(around, window)
-        if shift is not None and correlation >= MIN_CORRELATION:
-            points.append((x, y))
-            shifts.append(shift)
-    found = np.reshape(points, (-1, 2)).astype(float)
-    return Sightings(
-        found, transform(homography, found + np.reshape(shifts, (-1, 2))), searched.astype(float)
-    )
-
-
-def best_shift(around: Floats, window: Floats) -> tuple[Floats | None, float]:
-    """Where the window lies in the larger picture, from its centre, to a fraction of a pixel."""
-    scores = cv2.matchTemplate(around, window, cv2.TM_CCOEFF_NORMED)
-    _, peak, _, (x, y) = cv2.minMaxLoc(scores)
-    if not (0 < x < scores.shape[1] - 1 and 0 < y < scores.shape[0] - 1):
-        return None, peak
-    beside = np.array([scores[y, [x - 1, x + 1]], scores[[y - 1, y + 1], x]])
-    fraction = (beside[:, 1] - beside[:, 0]) / (2 * (2 * peak - beside.sum(axis=1)) + 1e-9)
-    return np.array([x, y]) + fraction - (np.array(scores.shape[::-1]) - 1) / 2, peak
+    scores = correlations(warped, searched - _HALF, ours.spectra[inside])
+    found, shifts = peaks(scores, MIN_CORRELATION)
+    points = searched[found].astype(float)
+    return Sightings(points, transform(homography, points + shifts), searched.astype(float))
 
 
 def is_plausible(homography: Homography, size: Size) -> bool:
