@@ -8,11 +8,10 @@ demo: install
 	$(BIN)/tlt demo
 
 test: .venv/.dev $(TEST_MODELS)/xfeat.pt
-	$(MAKE) --no-print-directory -j 3 .venv/.compiled lint browser
+	$(MAKE) --no-print-directory -j 2 lint browser
 	OMP_NUM_THREADS=1 TLT_MODELS_DIR=$(abspath $(TEST_MODELS)) $(BIN)/pytest -n 2 --dist loadfile
 
 install: .venv/.installed
-	@$(MAKE) --no-print-directory --silent .venv/.compiled
 
 lint:
 	$(BIN)/ruff check .
@@ -24,11 +23,6 @@ browser:
 	@command -v chromium >/dev/null \
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium >/dev/null; } \
 		|| $(BIN)/playwright install chromium
-
-.venv/.compiled: pyproject.toml
-	@echo "Compiling UMAP, once."
-	$(BIN)/python -W ignore -c 'import umap'
-	touch $@
 
 $(BIN)/pip:
 	@$(PYTHON) -c '' || { echo "Install $(PYTHON), or give its path: make PYTHON=/path/to/python"; exit 1; }

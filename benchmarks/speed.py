@@ -4,7 +4,6 @@ Run: python -m benchmarks.speed [SESSIONS] [--stages]
 With --stages, tlt runs up to its features and without Dagster, as a bare GPU machine needs.
 """
 
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -94,7 +93,6 @@ def compare(folder: Path, work: Path, stages_only: bool) -> None:
         paths["tlt, int8"] = "features.int8=true"
     for name in ("dinov2-base", "dinov2-small"):
         hub_weights(name, None)
-    subprocess.run([sys.executable, "-W", "ignore", "-c", "import umap"], check=not stages_only)
     rows, stages = [], []
     for name, setting in paths.items():
         data = work / name

@@ -11,14 +11,13 @@ import numpy as np
 import pandas as pd
 
 from tlt_pipeline.berries.crops import cut_tracked_berries, tracked_photos
-from tlt_pipeline.calibration.stage import calibrated_photos
 from tlt_pipeline.growth_model import named_model
 from tlt_pipeline.imaging.tints import tint_shares
 from tlt_pipeline.imaging.types import Floats, Pixels
 from tlt_pipeline.models.loaded import once
 from tlt_pipeline.models.weights import Weights, hub_weights
 from tlt_pipeline.parallel import map_ahead, progress
-from tlt_pipeline.patches.stage import cut_patches
+from tlt_pipeline.patches.stage import cut_patches, patched_photos
 from tlt_pipeline.schemas import make_table, rows_of
 from tlt_pipeline.season import Outcome, Season
 from tlt_pipeline.store import digest
@@ -32,8 +31,7 @@ PHOTOS_PER_TASK = 8
 
 def embed_patches(season: Season) -> Outcome:
     named_model(season)  # one that needs another backbone is refused before the work
-    patches = season.table("patches")[["path", "patches", "patches_key"]]
-    photos = calibrated_photos(season, "plot").merge(patches, on="path")
+    photos = patched_photos(season)
     photos = photos.assign(crops=photos["patches"], crops_key=photos["patches_key"])
     return _embed(season, "patch_features", "patches", photos, partial(cut_patches, season))
 

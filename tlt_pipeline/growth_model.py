@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from tlt_pipeline.calibration.stage import is_calibrated
 from tlt_pipeline.errors import InputError
 from tlt_pipeline.models.weights import BACKBONES
 from tlt_pipeline.results import GROWTH_MODEL, named_result
@@ -64,7 +65,7 @@ def describe(season: Season, scales: list[str]) -> Description:
         backbone=next((short for short, repo in BACKBONES.items() if Path(repo).name == backbone), backbone),
         long_side_px=settings.patches.long_side_px,
         simulated=settings.simulated,
-        calibrated=bool((season.table("calibration")["status"] != "none").any()),
+        calibrated=is_calibrated(season),
     )
 
 

@@ -111,6 +111,11 @@ def calibrated_photos(season: Season, *kinds: str) -> pd.DataFrame:
     return used_photos(season, *kinds).merge(calibration, on="path")
 
 
+def is_calibrated(season: Season) -> bool:
+    """Whether any of its photos is."""
+    return bool((season.table("calibration")["status"] != "none").any())
+
+
 def load_correction(season: Season, photo: Any) -> Correction | None:
     """`photo` is a row with a `correction_key` and an `exposure_gain`."""
     if photo.correction_key is None:

@@ -1,5 +1,6 @@
 """Gather a season's clicks from all its files."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -48,11 +49,13 @@ def read_clicks(season: Season, photos: Sequence[Any] = ()) -> SeasonClicks:
                 found.set_aside(click, str(cause))
     spelling = usual_spellings(click.track for click in found.clicks if click.track)
     found.clicks = [replace(click, track=spelling.get(click.track or "")) for click in found.clicks]
-    removals = [click for click in found.clicks if click.meaning == "removed"]
+    removals = defaultdict(list)
+    for click in (click for click in found.clicks if click.meaning == "removed"):
+        removals[click.photo].append(click)
     found.clicks = [
         click
         for click in found.clicks
-        if click.meaning != "removed" and not any(removal.cancels(click) for removal in removals)
+        if click.meaning != "removed" and not any(removal.cancels(click) for removal in removals[click.photo])
     ]
     if adjusted := list(placer.adjusted.values()):
         more = f" So were those of {count(len(adjusted) - 1, 'more photo')}." if adjusted[1:] else ""

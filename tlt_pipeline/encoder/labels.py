@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
+from tlt_pipeline.columns import days_since_start
 from tlt_pipeline.imaging.types import Floats
 from tlt_pipeline.settings import HEADS
 
@@ -33,20 +33,3 @@ class Labels:
     @property
     def classes(self) -> dict[str, Floats]:
         return {head: values for head, values in self.values.items() if head != "time"}
-
-
-def day_ordinals(table: pd.DataFrame) -> Floats:
-    """As `date.toordinal` counts them."""
-    return (table["date"].astype("datetime64[s]").to_numpy() - np.datetime64("0000-12-31")) / np.timedelta64(
-        1, "D"
-    )
-
-
-def days_since_start(table: pd.DataFrame) -> Floats:
-    days = day_ordinals(table)
-    return days - days.min()
-
-
-def units(table: pd.DataFrame) -> pd.Series:
-    """What is independent: the plot, or the plant of which it is one view."""
-    return table["plant"].fillna(table["plot"])

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tlt_pipeline.encoder.labels import units
+from tlt_pipeline.columns import units
 from tlt_pipeline.imaging.types import Mask
 from tlt_pipeline.names.spelling import natural_order
 from tlt_pipeline.sampling import spread

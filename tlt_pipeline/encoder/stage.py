@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tlt_pipeline.columns import units
 from tlt_pipeline.encoder.crops import SCALES, crops_digest, list_crops, load_crops, sample_crops
-from tlt_pipeline.encoder.labels import Labels, units
+from tlt_pipeline.encoder.labels import Labels
 from tlt_pipeline.encoder.recipes import RECIPES
 from tlt_pipeline.encoder.splits import splits
 from tlt_pipeline.growth_model import named_model

@@ -1,21 +1,21 @@
 """Lay latent vectors out with UMAP, the same way up whichever photos have come so far."""
 
-import sys
 import warnings
+from functools import cache
 from importlib import import_module
-from threading import Timer
+from inspect import isfunction
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
-from tlt_pipeline.encoder.labels import days_since_start
+from tlt_pipeline.columns import days_since_start
 from tlt_pipeline.encoder.recipes import Recipe
 from tlt_pipeline.imaging.types import Floats
 from tlt_pipeline.names.spelling import natural_order
 
 EPOCHS = 200
-SLOW_IMPORT_SECONDS = 10
 
 
 def lay_out(latents: Floats, crops: pd.DataFrame, recipe: Recipe, seed: int, by_date: bool) -> Floats:
@@ -52,15 +52,21 @@ def lay_out(latents: Floats, crops: pd.DataFrame, recipe: Recipe, seed: int, by_
     return _oriented(layout, time, upward)
 
 
+@cache
 def _umap() -> Any:
-    notice = Timer(
-        SLOW_IMPORT_SECONDS, print, ["UMAP is compiling, once: about two minutes."], {"file": sys.stderr}
-    )
-    notice.start()
-    try:
+    """UMAP's first import would compile for two minutes, nearly all of it code that is not used here.
+
+    Without its signature, numba compiles a function only when it is called.
+    """
+    import numba
+
+    eager: Any = numba.njit
+
+    def on_demand(*arguments: Any, **options: Any) -> Any:
+        return eager(*filter(isfunction, arguments), **options)
+
+    with patch.object(numba, "njit", on_demand):
         return import_module("umap")
-    finally:
-        notice.cancel()
 
 
 def _upward(crops: pd.DataFrame, time: Floats) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from tlt_pipeline.columns import rounded
 from tlt_pipeline.leads.looks import Looks
 from tlt_pipeline.leads.pace import Lead, Pace
 from tlt_pipeline.sampling import spread
@@ -62,7 +63,7 @@ def leads_table(plots: Sequence[Looks], pace: Pace, check: str | None, least_day
             row["lead_over_check_days"] = lead.days
         rows.append(row | {"off_course": "reason" in row})
     table = make_table("leads", rows)
-    return table.round(dict.fromkeys(table.select_dtypes("float64"), 1))
+    return rounded(table, 1)
 
 
 def _compare(plot: Looks, variety: Sequence[Looks], pace: Pace) -> Comparison:

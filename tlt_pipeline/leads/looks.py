@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tlt_pipeline.encoder.labels import day_ordinals, units
+from tlt_pipeline.columns import day_ordinals, units
 from tlt_pipeline.features import load_features
 from tlt_pipeline.imaging.types import Floats
 from tlt_pipeline.schemas import rows_of

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import scipy
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -9,8 +10,8 @@ from torch.nn import functional
 from tlt_pipeline.models.runtime import Runtime
 
 ROWS_PER_CROP = 256
-WEIGHT_STEPS, INPUT_STEPS = 63, 255
-"""Weights get seven bits, since AVX2 adds two products in sixteen."""
+STEPS, ZERO = 127, 128
+ROTATION = torch.tensor(scipy.linalg.hadamard(32) / 32**0.5, dtype=torch.float32)
 
 
 def dense(linear: Any, runtime: Runtime, scale: Tensor | float = 1.0) -> "FloatDense | Int8Dense":
@@ -44,26 +45,33 @@ class FloatDense:
 
 
 class Int8Dense:
-    """Each token is rounded within its own range: a few are a hundred times larger than the rest."""
+    """A few tokens, and a few channels of each, are a hundred times larger than the rest.
+
+    So each token is rounded within its own range, after a rotation has spread those channels over others.
+    """
 
     def __init__(self, weight: Tensor, bias: Tensor, runtime: Runtime) -> None:
-        self._steps = weight.abs().amax(dim=1) / WEIGHT_STEPS + 1e-12
-        whole = (weight / self._steps[:, None]).round()
-        self._bias, self._sums = bias, whole.sum(dim=1) * self._steps
-        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+        weight = _rotated(weight)
+        # AVX2 adds two neighbouring products in sixteen bits, so two weights share seven.
+        pairs = weight.unflatten(1, (-1, 2)).sum(dim=-1)
+        self._steps = torch.hstack([weight, pairs]).abs().amax(dim=1) / STEPS + 1e-12
+        self._bias, self._zeros = bias, torch.zeros(len(weight), dtype=torch.long)
         self._weight = torch.ops.onednn.qlinear_prepack(
-            whole.to(torch.int8), [ROWS_PER_CROP * runtime.batch_size, weight.shape[1]]
+            (weight / self._steps[:, None]).round().to(torch.int8),
+            [ROWS_PER_CROP * runtime.batch_size, weight.shape[1]],
         )
 
     def __call__(self, inputs: Tensor, gelu: bool = False) -> Tensor:
-        rows = inputs.flatten(0, -2)
-        least = rows.amin(dim=1, keepdim=True)
-        step = (rows.amax(dim=1, keepdim=True) - least) / INPUT_STEPS + 1e-12
-        whole = (rows / step).add_(0.5 - least / step).to(torch.uint8)
+        rows = _rotated(inputs.flatten(0, -2))
+        step = torch.maximum(rows.amax(dim=1, keepdim=True), -rows.amin(dim=1, keepdim=True)) / STEPS + 1e-12
+        whole = torch.addcmul(torch.tensor(ZERO + 0.5), rows, 1 / step, out=rows).to(torch.uint8)
         outputs = torch.ops.onednn.qlinear_pointwise(
-            whole, 1.0, 0, self._weight, self._steps, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
+            *(whole, 1.0, ZERO, self._weight, self._steps, self._zeros),
+            *(None, 1.0, 0, torch.float32, "none", [], ""),
         )
-        outputs = (
-            outputs.mul_(step).addcmul_(least, self._sums).add_(self._bias).unflatten(0, inputs.shape[:-1])
-        )
-        return torch.ops.aten.gelu_(outputs) if gelu else outputs
+        torch.addcmul(self._bias, outputs, step, out=outputs)
+        return (torch.ops.aten.gelu_(outputs) if gelu else outputs).unflatten(0, inputs.shape[:-1])
+
+
+def _rotated(rows: Tensor) -> Tensor:
+    return (rows.reshape(-1, len(ROTATION)) @ ROTATION).reshape(rows.shape)

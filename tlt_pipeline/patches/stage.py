@@ -5,10 +5,11 @@ from typing import Any
 
 import cv2
 import numpy as np
+import pandas as pd
 
 from tlt_pipeline.alignment.stage import aligned_photos, homography_numbers, to_reference
 from tlt_pipeline.calibration.correction import correct_picture
-from tlt_pipeline.calibration.stage import load_card, load_correction
+from tlt_pipeline.calibration.stage import calibrated_photos, load_card, load_correction
 from tlt_pipeline.imaging.decode import decode
 from tlt_pipeline.imaging.geometry import fit_within, rescaling, transform
 from tlt_pipeline.imaging.types import Floats, Mask, Pixels
@@ -47,6 +48,13 @@ def choose_patches(season: Season) -> Outcome:
     return Outcome(fresh, int(table["patches"].sum()) - fresh, {"patches": table})
 
 
+def patched_photos(season: Season) -> pd.DataFrame:
+    """`calibrated_photos` of the plots, each with what `cut_patches` needs."""
+    return calibrated_photos(season, "plot").merge(
+        season.table("patches")[["path", "patches", "patches_key"]]
+    )
+
+
 def load_grid(season: Season, patches_key: str) -> tuple[Grid, Floats]:
     """A photo's grid, and each cell's fate: "kept", or one of DROPS."""
     stored = season.store.read(patches_key, "grid")["grid"]
@@ -55,7 +63,7 @@ def load_grid(season: Season, patches_key: str) -> tuple[Grid, Floats]:
 
 
 def cut_patches(season: Season, photo: Any) -> Pixels:
-    """(n, 224, 224, 3) in calibrated colour. `photo` is a row of `calibrated_photos` with a patches_key."""
+    """(n, 224, 224, 3) in calibrated colour. `photo` is a row of `patched_photos`."""
     grid, fates = load_grid(season, photo.patches_key)
     patches = grid.cut(
         decode(season.folder / photo.path, grid.long_side_needed_px), grid.cells[fates == "kept"]

@@ -7,11 +7,11 @@ import pandas as pd
 
 from tlt_pipeline.berries.crops import berries_with_light
 from tlt_pipeline.calibration.correction import correct_picture
-from tlt_pipeline.calibration.stage import calibrated_photos, load_correction
-from tlt_pipeline.encoder.labels import days_since_start
+from tlt_pipeline.calibration.stage import load_correction
+from tlt_pipeline.columns import days_since_start
 from tlt_pipeline.imaging.geometry import resize
 from tlt_pipeline.parallel import map_ahead
-from tlt_pipeline.patches.stage import load_grid
+from tlt_pipeline.patches.stage import load_grid, patched_photos
 from tlt_pipeline.photos.inspection import load_preview
 from tlt_pipeline.report.charts import Colours, scale_colours
 from tlt_pipeline.report.pictures import berry_pictures, webp_address
@@ -60,7 +60,7 @@ def _sample(points: pd.DataFrame) -> pd.DataFrame:
 
 
 def _patch_pictures(season: Season, points: pd.DataFrame) -> list[str]:
-    photos = calibrated_photos(season, "plot").merge(season.table("patches")[["path", "patches_key"]])
+    photos = patched_photos(season)
     by_path = {photo.path: photo for photo in rows_of(photos[photos["path"].isin(points["path"])])}
 
     def of_photo(group: tuple[Any, pd.DataFrame]) -> list[str]:

@@ -6,12 +6,11 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from tlt_pipeline.calibration.stage import calibrated_photos
+from tlt_pipeline.columns import day_ordinals
 from tlt_pipeline.encoder.crops import list_crops
-from tlt_pipeline.encoder.labels import day_ordinals
 from tlt_pipeline.imaging.types import Floats, Pixels
 from tlt_pipeline.models.weights import hub_weights
-from tlt_pipeline.patches.stage import cut_patches
+from tlt_pipeline.patches.stage import cut_patches, patched_photos
 from tlt_pipeline.report.pictures import data_address, small_jpeg
 from tlt_pipeline.sampling import spread
 from tlt_pipeline.schemas import rows_of
@@ -29,11 +28,11 @@ def likeness_pictures(season: Season) -> list[dict[str, Any]]:
     from tlt_pipeline.encoder.grad_cam import GradCam
     from tlt_pipeline.encoder.network import Encoder
 
-    settings, patches = season.settings, season.table("patches")
+    settings = season.settings
     grad_cam = GradCam(
         hub_weights(settings.features.backbone, settings.models_dir).path, Encoder.from_bytes(stored["model"])
     )
-    photos = calibrated_photos(season, "plot").merge(patches[["path", "patches_key"]])
+    photos = patched_photos(season)
     by_path, features = {photo.path: photo for photo in rows_of(photos)}, season.table("patch_features")
     plots = [rows for _, rows in features.groupby("plot") if rows["date"].nunique() > 1]
     shown = []

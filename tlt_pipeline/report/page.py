@@ -5,6 +5,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from tlt_pipeline.calibration.stage import is_calibrated
 from tlt_pipeline.report import charts, pictures
 from tlt_pipeline.report.findings import SPLIT_WORDS, beside_the_bogs, findings
 from tlt_pipeline.report.growth_section import growth_section
@@ -32,7 +33,7 @@ def render_page(season: Season) -> tuple[str, list[str]]:
         season=season,
         headlines=beside_the_bogs(season) if ripeness["bogs"] else found,
         colours=colours,
-        uncalibrated=bool((season.table("calibration")["status"] == "none").all()),
+        uncalibrated=not is_calibrated(season),
         warnings={name: summary.warnings for name, summary in stages.items()},
         notes={name: summary.notes for name, summary in stages.items()},
         **ripeness,

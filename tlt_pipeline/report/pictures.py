@@ -16,7 +16,7 @@ from tlt_pipeline.calibration.stage import calibrated_photos, load_correction
 from tlt_pipeline.imaging.geometry import fit_within, rescaling, resize, size_of, transform
 from tlt_pipeline.imaging.types import Pixels
 from tlt_pipeline.parallel import map_ahead
-from tlt_pipeline.patches.stage import load_grid
+from tlt_pipeline.patches.stage import load_grid, patched_photos
 from tlt_pipeline.photos.inspection import load_preview
 from tlt_pipeline.sampling import spread
 from tlt_pipeline.schemas import rows_of
@@ -73,9 +73,7 @@ def filmstrips(season: Season) -> list[list[tuple[Any, str]]]:
 
 def patch_pictures(season: Season, most: int = MOST_PATCH_PICTURES) -> list[tuple[Any, str]]:
     """A few photos with their patches outlined, and those that were dropped crossed out."""
-    photos = calibrated_photos(season, "plot").merge(
-        season.table("patches")[["path", "patches", "patches_key"]]
-    )
+    photos = patched_photos(season)
     pictures = []
     for photo in spread(rows_of(photos), most):
         picture, (grid, fates) = (

@@ -61,10 +61,9 @@ def _patches(season: Season) -> str | None:
 
 
 def _patch_crops(season: Season) -> str | None:
-    from tlt_pipeline.calibration.stage import calibrated_photos
-    from tlt_pipeline.patches.stage import cut_patches
+    from tlt_pipeline.patches.stage import cut_patches, patched_photos
 
-    photos = calibrated_photos(season, "plot").merge(season.table("patches")[["path", "patches_key"]])
+    photos = patched_photos(season)
     return _strip(
         [
             patch

@@ -181,6 +181,8 @@ def serve(
             f"Port {port} cannot be used. Stop what uses it, or choose another with --port."
         ) from None
     with listener:
+        # asyncio sets this only on sockets of its own making. Without it, each answer waits 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         desk, address = Desk(data, name, overrides), f"http://127.0.0.1:{port}"
         print(
             f"Reviewing {len(desk.photos):,} photos of {name} at {address}. Ctrl+C stops the server.",

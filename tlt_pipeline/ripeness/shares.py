@@ -60,9 +60,9 @@ def _visits(berries: pd.DataFrame, searched: pd.DataFrame) -> Iterator[dict[str,
         names="photo,track,albedo_class,calibrated,rotten,is_sound",
     )
     flights: dict[Any, list[Any]] = {}
-    for photo in rows_of(searched.assign(number=paths.get_indexer(pd.Index(searched["path"])))):
+    for photo in rows_of(searched.assign(number=pd.Index(paths).get_indexer(pd.Index(searched["path"])))):
         flights.setdefault((photo.plot, photo.date), []).append(photo)
-    rows = berries.astype({"date": object}).groupby(["plot", "date"]).indices
+    rows: Any = berries.astype({"date": object}).groupby(["plot", "date"]).indices
     for visit in sorted({*flights, *rows}):
         yield {"plot": visit[0], "date": visit[1]} | _counted(
             seen[rows.get(visit, slice(0))], flights.get(visit)

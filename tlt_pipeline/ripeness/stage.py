@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from tlt_pipeline.calibration.stage import is_calibrated
 from tlt_pipeline.ripeness.heat import heat_days, season_start, weather_table
 from tlt_pipeline.ripeness.risk import risk_tables
 from tlt_pipeline.ripeness.shares import ripeness_table
@@ -21,9 +22,8 @@ def summarise_ripeness(season: Season) -> Outcome:
     berries = season.current_stages()["berries"].digest
 
     def summarise(_: str) -> Record:
-        has_cards = bool((season.table("calibration")["status"] != "none").any())
         searched = season.table("berries", "searched_photos")
-        ripeness = ripeness_table(season.table("berries"), searched, has_cards, settings.finished)
+        ripeness = ripeness_table(season.table("berries"), searched, is_calibrated(season), settings.finished)
         tables = risk_tables(ripeness, season.table("photos", "plots"), settings)
         risk, degree_days = tables["risk"], weather.set_index("date")["degree_days_f"]
         ripeness["degree_days_f"] = degree_days.reindex(ripeness["date"]).to_numpy()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from tlt_pipeline.encoder.labels import day_ordinals
+from tlt_pipeline.columns import day_ordinals, rounded
 from tlt_pipeline.imaging.types import Floats
 from tlt_pipeline.schemas import CLASS_COLUMNS, make_table
 from tlt_pipeline.traits.dictionary import NOT_REACHED, PASSED
@@ -34,7 +34,7 @@ def plot_traits(
     for part in parts:
         table = table.join(part, on="plot")
     table = make_table("traits", table)
-    return table.round(dict.fromkeys(table.select_dtypes("float64"), 3))
+    return rounded(table, 3)
 
 
 def _ripening(course: pd.DataFrame, year: int) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from tlt_pipeline.encoder.labels import units
+from tlt_pipeline.columns import rounded, units
 from tlt_pipeline.schemas import make_table
 from tlt_pipeline.traits.dictionary import TRAITS
 from tlt_pipeline.traits.mixed_model import analyse
@@ -53,6 +53,4 @@ def variety_tables(traits: pd.DataFrame) -> dict[str, pd.DataFrame]:
         known = varieties[varieties["plots"] + varieties["plots_left_out"] > 0]
         rows["variety_traits"] += known.reset_index().assign(**about).to_dict("records")  # type: ignore[arg-type]
     tables = {name: make_table(name, of_name) for name, of_name in rows.items()}
-    return {
-        name: table.round(dict.fromkeys(table.select_dtypes("float64"), 4)) for name, table in tables.items()
-    }
+    return {name: rounded(table, 4) for name, table in tables.items()}

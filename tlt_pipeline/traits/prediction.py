@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tlt_pipeline.encoder.labels import day_ordinals, units
+from tlt_pipeline.columns import day_ordinals, rounded, units
 from tlt_pipeline.names.spelling import words
 from tlt_pipeline.schemas import CLASS_COLUMNS, make_table
 from tlt_pipeline.season import Season
@@ -13,6 +13,7 @@ from tlt_pipeline.wording import count, some_of
 MOST_DAYS_APART = 7
 LEAST_SAMPLES, LEAST_PLOTS, MOST_FOLDS = 8, 4, 10
 PENALTIES = np.logspace(-2, 4, 13)
+_ERRORS = {"rmse": "predicted", "rmse_mean": "by_mean", "rmse_date": "by_date"}
 
 
 def predict_samples(season: Season, samples: pd.DataFrame, traits: pd.DataFrame) -> Record:
@@ -64,12 +65,7 @@ def predict_samples(season: Season, samples: pd.DataFrame, traits: pd.DataFrame)
         "sample_scores": make_table("sample_scores", scores),
         "sample_predictions": make_table("sample_predictions", pd.concat(fits) if fits else []),
     }
-    return {
-        name: table.round(dict.fromkeys(table.select_dtypes("float64"), 4)) for name, table in tables.items()
-    } | {"notes": notes}
-
-
-_ERRORS = {"rmse": "predicted", "rmse_mean": "by_mean", "rmse_date": "by_date"}
+    return {name: rounded(table, 4) for name, table in tables.items()} | {"notes": notes}
 
 
 def _image_traits(season: Season) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tlt_pipeline.encoder.labels import day_ordinals, units
+from tlt_pipeline.columns import day_ordinals, units
 from tlt_pipeline.imaging.types import Floats
 from tlt_pipeline.names.spelling import find_spelling
 from tlt_pipeline.schemas import make_table, rows_of
