@@ -66,6 +66,10 @@ def timed_process(command: list[Any]) -> tuple[float, float]:
     return time.perf_counter() - started, usage.ru_maxrss / 2**20
 
 
+def store_mb(data: Path) -> float:
+    return sum(file.stat().st_size for file in data.glob("store/*/*")) / 1e6
+
+
 def peak_gb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 

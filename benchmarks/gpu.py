@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import scratch, show, timed_process
+from benchmarks.common import scratch, show, store_mb, timed_process
 from benchmarks.speed import DESIGN, apart, stages_run
 from tlt_pipeline.data_directory import DataDirectory
 from tlt_pipeline.features import in_batches, load_backbone
@@ -40,15 +40,23 @@ def repeat(rendered: Path, folder: Path, dates: int) -> None:
             (copy / photo.name).write_bytes(photo.read_bytes() + bytes([number]))
 
 
+def to_features(folder: Path, data: Path, gpu_decoding: bool) -> dict[str, float]:
+    seconds, peak = timed_process(stages_run(folder, data, f"features.gpu_decoding={gpu_decoding}"))
+    season = DataDirectory(data).open_folder(folder, {})
+    return {
+        **{"GPU decoding": gpu_decoding, "plot photos": len(season.table("patches")), "seconds": seconds},
+        **{"peak GB": peak, "store MB": store_mb(data)},
+        **{stage: one.seconds for stage, one in season.current_stages().items()},
+    }
+
+
 def main() -> None:
     with scratch() as work:
         apart(render_season, RENDERED, work / "rendered", work / "truth")
         repeat(work / "rendered", folder := work / "simulated", int(sys.argv[1]) if sys.argv[1:] else DATES)
-        seconds, peak = timed_process(stages_run(folder, work / "data", "device=auto"))
-        season = DataDirectory(work / "data").open_folder(folder, {})
-        row = {"plot photos": len(season.table("patches")), "seconds": seconds, "peak GB": peak}
-        row["store MB"] = sum(file.stat().st_size for file in work.glob("data/store/*/*")) / 1e6
-        show("To features", [row | {stage: one.seconds for stage, one in season.current_stages().items()}])
+        show(
+            "To features", [to_features(folder, work / f"data-{on_gpu}", on_gpu) for on_gpu in (False, True)]
+        )
     show("The backbone", [{"patches per second": apart(patches_per_second)}])
 
 

@@ -12,7 +12,7 @@ from benchmarks.common import scratch, show
 from benchmarks.growth_seasons import SEEDS, run, season_folder
 from benchmarks.rot import rot_scores
 
-PATHS = (("dinov2-base", False), ("dinov2-base", True), ("dinov2-small", False))
+PATHS = tuple(product(("dinov2-base", "dinov2-small"), (False, True)))
 SCORES = "metric == 'mae_days' or (metric == 'accuracy' and head == 'variety')"
 
 

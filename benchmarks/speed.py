@@ -20,7 +20,7 @@ import torch
 from matplotlib.colors import rgb_to_hsv
 from PIL import Image
 
-from benchmarks.common import peak_gb, scratch, show, timed_process, tlt_run
+from benchmarks.common import peak_gb, scratch, show, store_mb, timed_process, tlt_run
 from tlt_pipeline.data_directory import DataDirectory
 from tlt_pipeline.imaging.types import Floats, Pixels
 from tlt_pipeline.models.quiet import transformers
@@ -99,9 +99,8 @@ def compare(folder: Path, work: Path, stages_only: bool) -> None:
         seconds, peak = timed_process((stages_run if stages_only else tlt_run)(folder, data, setting))
         season = DataDirectory(data).open_folder(folder, {})
         photos = rows_of(season.table("patches"))
-        store_mb = sum(file.stat().st_size for file in data.glob("store/*/*")) / 1e6
         rows.append(
-            {"way": name, "s per photo": seconds / len(photos), "peak GB": peak, "store MB": store_mb}
+            {"way": name, "s per photo": seconds / len(photos), "peak GB": peak, "store MB": store_mb(data)}
         )
         stages.append(
             {"way": name}

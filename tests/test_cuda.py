@@ -10,6 +10,7 @@ from photo_files import RED, canopy, developed, lay_berry
 
 from tlt_pipeline.detector.finder import Finder, detector_runtime
 from tlt_pipeline.detector.training import untrained
+from tlt_pipeline.features import in_batches
 from tlt_pipeline.models.backbone import Backbone, TokenMap
 from tlt_pipeline.models.runtime import Runtime, choose_runtime
 from tlt_pipeline.models.sam import Sam
@@ -32,7 +33,9 @@ def least_cosine(first, second):
 
 @pytest.mark.parametrize("name", BACKBONES)
 def test_backbones_agree(name):
-    assert least_cosine(*(backbone(CROPS) for backbone in on_both(Backbone, name))) > 0.999
+    cpu, gpu = on_both(Backbone, name)
+    expected = cpu(CROPS)
+    assert all(least_cosine(expected, found) > 0.999 for found in in_batches(gpu, [CROPS] * 100))
 
 
 def test_token_maps_agree():

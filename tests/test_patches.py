@@ -1,14 +1,16 @@
+import cv2
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from photo_files import canopy, lay_card
+from photo_files import canopy, hand_held, lay_card
 
-from tlt_pipeline.calibration.stage import calibrated_photos
 from tlt_pipeline.imaging.decode import decode
 from tlt_pipeline.patches.frame import find_frame
 from tlt_pipeline.patches.grid import Grid
-from tlt_pipeline.patches.stage import cut_patches
+from tlt_pipeline.patches.on_device import cut_on_device
+from tlt_pipeline.patches.stage import cut_patches, patched_photos
 from tlt_pipeline.schemas import rows_of
 
 SIZE = (1120, 672)
@@ -18,7 +20,7 @@ def patches_of(folder, scene):
     folder.photo("A1/2024-06-01.jpg", scene=scene)
     season = folder.run("patches")
     [counts] = rows_of(season.table("patches"))
-    [photo] = rows_of(calibrated_photos(season, "plot").assign(patches_key=counts.patches_key))
+    [photo] = rows_of(patched_photos(season))
     return counts, cut_patches(season, photo)
 
 
@@ -56,3 +58,17 @@ def test_every_cell_lies_in_the_photo(size, long_side_px):
     outlines = np.array([grid.outline(cell) for cell in grid.cells])
     assert len(outlines) >= 1
     assert (outlines >= -0.501).all() and (outlines <= np.array(size) - 0.499).all()
+
+
+@pytest.mark.parametrize("device", ["cpu", *["cuda"] * torch.cuda.is_available()])
+def test_torch_cuts_the_same_patches(folder, device):
+    scene = cv2.resize(canopy(size=(600, 480)), None, fx=2.3, fy=2.3)
+    folder.photo("A1/2024-06-01.jpg", scene=scene)
+    folder.photo("A1/2024-06-02.jpg", scene=hand_held(scene, 1)[0], light=0.4)
+    folder.card("card_2024-06-02.jpg", light=0.4)
+    folder.photo("A1/2024-06-03.jpg", scene=np.rot90(scene), orientation=6)
+    season = folder.run("patches", patches={"long_side_px": 600}, alignment={"matcher": "sift"})
+    photos = rows_of(patched_photos(season))
+    assert [photo.correction_key is not None for photo in photos] == [False, True, False]
+    for photo, patches in zip(photos, cut_on_device(season, torch.device(device), photos), strict=True):
+        assert abs(patches - cut_patches(season, photo).astype(float)).mean() < 2.5

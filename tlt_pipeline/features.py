@@ -4,13 +4,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import batched
+from importlib.util import find_spec
+from itertools import batched, chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from tlt_pipeline.berries.crops import cut_tracked_berries, tracked_photos
+from tlt_pipeline.errors import InputError
 from tlt_pipeline.growth_model import named_model
 from tlt_pipeline.imaging.tints import tint_shares
 from tlt_pipeline.imaging.types import Floats, Pixels
@@ -28,18 +30,37 @@ if TYPE_CHECKING:
 VERSION = TINTS_VERSION = 1
 PHOTOS_PER_TASK = 8
 
+Cutter = Callable[[Sequence[Any]], Iterator[Pixels]]
+"""Gives each photo's crops."""
+
 
 def embed_patches(season: Season) -> Outcome:
     named_model(season)  # one that needs another backbone is refused before the work
     photos = patched_photos(season)
     photos = photos.assign(crops=photos["patches"], crops_key=photos["patches_key"])
-    return _embed(season, "patch_features", "patches", photos, partial(cut_patches, season))
+    if season.settings.features.gpu_decoding:
+        # Another decoder gives pixels that are a level apart, and a season must not mix the two.
+        photos["crops_key"] = [digest(key, "gpu") for key in photos["crops_key"]]
+    return _embed(season, "patch_features", "patches", photos, partial(_patches_of, season))
 
 
 def embed_berries(season: Season) -> Outcome:
-    return _embed(
-        season, "berry_features", "berries", tracked_photos(season), partial(cut_tracked_berries, season)
-    )
+    cut = partial(map_ahead, partial(cut_tracked_berries, season))
+    return _embed(season, "berry_features", "berries", tracked_photos(season), cut)
+
+
+def _patches_of(season: Season, photos: Sequence[Any]) -> Iterator[Pixels]:
+    if season.settings.features.gpu_decoding:
+        from tlt_pipeline.models.runtime import choose_runtime
+
+        if (device := choose_runtime(season.settings.device).device).type == "cuda":
+            if not find_spec("torchcodec"):
+                raise InputError("features.gpu_decoding needs torchcodec. Install tlt-pipeline[gpu].")
+            from tlt_pipeline.patches.on_device import cut_on_device
+
+            cut = partial(cut_on_device, season, device)
+            return chain.from_iterable(map_ahead(cut, batched(photos, PHOTOS_PER_TASK), most_workers=2))
+    return map_ahead(partial(cut_patches, season), photos)
 
 
 def load_features(season: Season, features_key: str, tints_key: str) -> Floats:
@@ -89,9 +110,7 @@ def in_batches(backbone: "Backbone", crops_by_photo: Iterable[Pixels]) -> Iterat
                 del waiting[:count]
 
 
-def _embed(
-    season: Season, stage: str, unit: str, photos: pd.DataFrame, cut: Callable[[Any], Pixels]
-) -> Outcome:
+def _embed(season: Season, stage: str, unit: str, photos: pd.DataFrame, cut: Cutter) -> Outcome:
     if photos.empty:
         return Outcome(tables={stage: make_table(stage)})
     weights = hub_weights(season.settings.features.backbone, season.settings.models_dir)
@@ -109,7 +128,7 @@ def _embed(
         for crops in season.map(embed, list(batched(missing, size)), gpu=True, locally=map):
             bar.update(crops * bool(season.settings.scheduler))
     by_key = {photo.tints_key: photo for photo in rows_of(photos)}
-    season.fill("tints", by_key, lambda photo: {"tints": tint_shares(cut(photo))})
+    season.fill("tints", by_key, lambda photo: {"tints": tint_shares(next(cut([photo])))})
     tables = {stage: make_table(stage, photos)}
     return Outcome(
         computed, int(photos["crops"].sum()) - computed, tables, models={weights.name: weights.revision}
@@ -119,15 +138,16 @@ def _embed(
 def _embed_photos(
     season: Season,
     load: Callable[[], "Backbone"],
-    cut: Callable[[Any], Pixels],
+    cut: Cutter,
     on_crops: Callable[[int], Any],
     photos: Sequence[Any],
 ) -> int:
-    def cut_once(photo: Any) -> Pixels:
-        season.store.put(photo.tints_key, {"tints": tint_shares(crops := cut(photo))})
-        return crops
+    def keep_tints(entry: tuple[Any, Pixels]) -> Pixels:
+        season.store.put(entry[0].tints_key, {"tints": tint_shares(entry[1])})
+        return entry[1]
 
-    for photo, features in zip(photos, in_batches(load(), map_ahead(cut_once, photos)), strict=True):
+    crops = map_ahead(keep_tints, zip(photos, cut(photos), strict=True), most_workers=2)
+    for photo, features in zip(photos, in_batches(load(), crops), strict=True):
         season.store.put(photo.features_key, {"features": features.astype(np.float16)})
         on_crops(photo.crops)
     return sum(photo.crops for photo in photos)

@@ -69,6 +69,7 @@ class PatchSettings(Section):
 class FeatureSettings(Section):
     backbone: str = Field("dinov2-base", min_length=1)
     int8: bool = False
+    gpu_decoding: bool = False
 
 
 class TrainingSettings(Section):

@@ -78,8 +78,11 @@ def correct_picture(pixels: Pixels, correction: Correction | None) -> Pixels:
     """Through a lookup table, which costs the same whatever the method."""
     if correction is None:
         return pixels
-    table = _lookup_table(json.dumps(correction.to_json()), correction.exposure_gain)
-    return np.asarray(Image.fromarray(pixels).filter(table))
+    return np.asarray(Image.fromarray(pixels).filter(lookup_table(correction)))
+
+
+def lookup_table(correction: Correction) -> ImageFilter.Color3DLUT:
+    return _lookup_table(json.dumps(correction.to_json()), correction.exposure_gain)
 
 
 @lru_cache(TABLES_IN_MEMORY)

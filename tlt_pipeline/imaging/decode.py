@@ -52,10 +52,24 @@ def decode(file: Path, long_side_px: int | None = None) -> Pixels:
     with opened(file) as source:
         size = upright_size(source)
         target = fit_within(size, long_side_px or max(size))
-        reduction = next(factor for factor in (8, 4, 2, 1) if max(size) / factor >= max(target))
+        reduction = reduction_for(size, target)
         if isinstance(source, Image.Image):
             return resize(_decode_picture(file, source, reduction), target)
         return resize(_develop(source, reduction), target)
+
+
+def reduction_for(size: Size, target: Size) -> int:
+    return next(factor for factor in (8, 4, 2, 1) if max(size) / factor >= max(target))
+
+
+def is_plain_jpeg(file: Path) -> bool:
+    """Whether its pixels are upright sRGB as they are stored."""
+    with opened(file) as image:
+        if not isinstance(image, Image.Image) or image.format not in ("JPEG", "MPO") or image.mode != "RGB":
+            return False
+        profile = image.info.get("icc_profile")
+        is_srgb = _is_srgb(profile) if profile else not _marked_adobe_rgb(image)
+        return is_srgb and _pending_orientation(image) not in _TO_UPRIGHT
 
 
 @contextmanager
@@ -131,10 +145,14 @@ def _decode_scaled_jpeg(data: bytes, size: Size, reduction: int) -> Pixels:
         return simplejpeg.decode_jpeg(data, min_width=width, min_height=height, strict=False)
 
 
+def _is_srgb(profile: bytes) -> bool:
+    return ImageCms.getProfileDescription(ImageCms.ImageCmsProfile(io.BytesIO(profile))).startswith("sRGB")
+
+
 def _to_srgb(pixels: Pixels, profile_bytes: bytes) -> Pixels:
-    profile = ImageCms.ImageCmsProfile(io.BytesIO(profile_bytes))
-    if ImageCms.getProfileDescription(profile).startswith("sRGB"):
+    if _is_srgb(profile_bytes):
         return pixels
+    profile = ImageCms.ImageCmsProfile(io.BytesIO(profile_bytes))
     return np.asarray(
         ImageCms.profileToProfile(Image.fromarray(pixels), profile, ImageCms.createProfile("sRGB"))
     )

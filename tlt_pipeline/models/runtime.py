@@ -1,8 +1,10 @@
 """Where and in what precision the models run."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from tlt_pipeline.imaging.types import Pixels
 from tlt_pipeline.parallel import map_ahead, worker_count
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+STREAMS = 2
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,10 @@ class Runtime:
         """A `map` for running a model over batches.
 
         On a CPU each worker takes whole batches: cores that share one batch wait for each other at every
-        layer, and for any core that is decoding.
+        layer, and for any core that is decoding. On a GPU, one batch travels while another is computed.
         """
         if self.device.type != "cpu":
-            yield map
+            yield partial(_on_streams, self.device)
             return
         threads = torch.get_num_threads()
         torch.set_num_threads(max(1, threads // worker_count()))
@@ -59,6 +62,31 @@ class Runtime:
         batch = torch.from_numpy(np.stack(crops)).to(self.device) / 255
         batch = (batch - batch.new_tensor(mean)) / batch.new_tensor(std)
         return batch.permute(0, 3, 1, 2).to(self.dtype)
+
+
+def _on_streams[Item, Result](
+    device: torch.device, function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
+    """`function` must bring its result back to the CPU, which waits for its stream."""
+    free: SimpleQueue[torch.cuda.Stream] = SimpleQueue()
+    for stream in _streams(device):
+        stream.wait_stream(torch.cuda.current_stream(device))
+        free.put(stream)
+
+    def run(item: Item) -> Result:
+        with torch.cuda.stream(stream := free.get()):
+            try:
+                return function(item)
+            finally:
+                free.put(stream)
+
+    return map_ahead(run, items, STREAMS)
+
+
+@cache
+def _streams(device: torch.device) -> list[torch.cuda.Stream]:
+    """Always the same ones, since torch keeps memory for each."""
+    return [torch.cuda.Stream(device) for _ in range(STREAMS)]
 
 
 @contextmanager

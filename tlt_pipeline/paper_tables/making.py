@@ -19,7 +19,7 @@ from tlt_pipeline.report.page import template
 from tlt_pipeline.results import PAPER_TABLES, spreadsheet_safe
 from tlt_pipeline.schemas import rows_of
 from tlt_pipeline.season import Season
-from tlt_pipeline.settings import FeatureSettings, TrainingSettings
+from tlt_pipeline.settings import TrainingSettings
 from tlt_pipeline.store import write_atomically
 from tlt_pipeline.wording import some_of
 
@@ -47,7 +47,7 @@ def make_paper_tables(season: Season, backbones: Sequence[str], withheld: Sequen
     for name in backbones_named(backbones) or _cached(season):
         print(f"Tables for {name}", file=sys.stderr)
         changes = {
-            "features": FeatureSettings(backbone=name, int8=season.settings.features.int8),
+            "features": season.settings.features.model_copy(update={"backbone": name}),
             "training": TrainingSettings(seed=season.settings.training.seed),
         }
         own = replace(season, settings=season.settings.model_copy(update=changes))
