@@ -32,5 +32,5 @@ def season_folder(name: str, seed: int, work: Path) -> Path:
 
 
 def run(folder: Path, work: Path, until: str, seed: int, **settings: Any) -> Season:
-    usual = {"features.backbone": "dinov2-small", "training.seed": seed}
+    usual = {"features.backbone": "dinov2-small", "features.int8": False, "training.seed": seed}
     return run_stages(folder, work / "data", until, **usual | settings)

@@ -17,6 +17,7 @@ SCORES = "metric == 'mae_days' or (metric == 'accuracy' and head == 'variety')"
 
 
 def measure(work: Path, backbone: str, int8: bool) -> None:
+    work /= f"{backbone}-{int8}"
     settings = {"features.backbone": backbone, "features.int8": int8}
     tables = [
         run(season_folder(name, seed, work), work, "encoder", seed, **settings)

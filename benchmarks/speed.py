@@ -88,9 +88,9 @@ def apart(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def compare(folder: Path, work: Path, stages_only: bool) -> None:
-    paths = {"tlt": "features.int8=false", "tlt, small backbone": "features.backbone=dinov2-small"}
+    paths = {"tlt": "features.int8=true", "tlt, small backbone": "features.backbone=dinov2-small"}
     if gains_from_int8(choose_runtime("auto")):
-        paths["tlt, int8"] = "features.int8=true"
+        paths["tlt without int8"] = "features.int8=false"
     for name in ("dinov2-base", "dinov2-small"):
         hub_weights(name, None)
     rows, stages = [], []

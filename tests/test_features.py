@@ -37,7 +37,7 @@ def test_int8_keeps_the_features_direction():
     folder = hub_weights("dinov2-small", None).path
     full, rounded = (Backbone(folder, replace(FULL_PRECISION, int8=int8))(CROPS) for int8 in (False, True))
     assert (
-        0.98
+        0.995
         < torch.cosine_similarity(torch.from_numpy(full), torch.from_numpy(rounded), dim=-1).min()
         < 0.99999
     )
@@ -83,3 +83,12 @@ def test_a_corrected_variety_recomputes_no_features(folder):
     folder.write("plots.csv", "plot,variety\nA1,Haines")
     summary = folder.run("patch_features", **small).current_stages()["patch_features"]
     assert (summary.computed, summary.reused) == (0, 4)
+
+
+def test_a_season_that_was_begun_without_int8_goes_on_without_it(folder):
+    folder.photo("A1/2024-06-01.jpg", scene=canopy())
+    folder.run("patch_features", features={"backbone": "dinov2-small", "int8": False})
+    folder.photo("A2/2024-06-01.jpg", scene=canopy(1))
+    for int8, computed in ((True, 4), (False, 0)):
+        season = folder.run("patch_features", features={"backbone": "dinov2-small", "int8": int8})
+        assert season.current_stages()["patch_features"].computed == computed

@@ -69,12 +69,18 @@ def load_features(season: Season, features_key: str, tints_key: str) -> Floats:
     return np.hstack([tokens.reshape(len(tokens), -1), season.store.read(tints_key)["tints"]])
 
 
-def features_keys(season: Season, stage: str, weights: Weights, crops_keys: Iterable[str]) -> list[str]:
-    rounding = ["int8"] * _uses_int8(season, weights)
-    return [digest(stage, VERSION, weights.revision, key, *rounding) for key in crops_keys]
+def features_keys(
+    season: Season, stage: str, weights: Weights, crops_keys: Iterable[str]
+) -> tuple[list[str], bool]:
+    """And whether they are of int8. A season that was begun without it, perhaps elsewhere, goes on so."""
+    parts = [(stage, VERSION, weights.revision, key) for key in crops_keys]
+    plain = [digest(*part) for part in parts]
+    if any(season.store.path(key).exists() for key in plain) or not _wants_int8(season, weights):
+        return plain, False
+    return [digest(*part, "int8") for part in parts], True
 
 
-def _uses_int8(season: Season, weights: Weights) -> bool:
+def _wants_int8(season: Season, weights: Weights) -> bool:
     settings = season.settings
     # With a scheduler, a GPU that is asked for is the workers'.
     if not settings.features.int8 or "dinov2" not in weights.name or settings.device.startswith("cuda"):
@@ -114,14 +120,15 @@ def _embed(season: Season, stage: str, unit: str, photos: pd.DataFrame, cut: Cut
     if photos.empty:
         return Outcome(tables={stage: make_table(stage)})
     weights = hub_weights(season.settings.features.backbone, season.settings.models_dir)
+    keys, int8 = features_keys(season, stage, weights, photos["crops_key"])
     photos = photos.assign(
-        features_key=features_keys(season, stage, weights, photos["crops_key"]),
+        features_key=keys,
         tints_key=[digest("tints", TINTS_VERSION, key) for key in photos["crops_key"]],
     )
     missing = [photo for photo in rows_of(photos) if not season.store.has(photo.features_key)]
     computed = sum(photo.crops for photo in missing)
     # Here, batches run across all the photos. A worker is given a few at a time.
-    load = partial(once, load_backbone, weights, season.settings.device, _uses_int8(season, weights))
+    load = partial(once, load_backbone, weights, season.settings.device, int8)
     size = PHOTOS_PER_TASK if season.settings.scheduler else max(1, len(missing))
     with progress(stage, computed, unit) as bar:
         embed = partial(_embed_photos, season, load, cut, int if season.settings.scheduler else bar.update)

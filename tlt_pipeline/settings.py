@@ -68,7 +68,7 @@ class PatchSettings(Section):
 
 class FeatureSettings(Section):
     backbone: str = Field("dinov2-base", min_length=1)
-    int8: bool = False
+    int8: bool = True
     gpu_decoding: bool = False
 
 

@@ -89,7 +89,8 @@ def _cached(season: Season) -> list[str]:
         if (weights := weights_on_disk(name, settings.models_dir))
         if len(keys)
         and all(
-            season.store.path(key).exists() for key in features_keys(season, "patch_features", weights, keys)
+            season.store.path(key).exists()
+            for key in features_keys(season, "patch_features", weights, keys)[0]
         )
     ]
     return cached or [settings.features.backbone]
