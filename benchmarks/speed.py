@@ -15,6 +15,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+import pandas as pd
 import scipy
 import torch
 from matplotlib.colors import rgb_to_hsv
@@ -27,10 +28,12 @@ from tlt_pipeline.models.quiet import transformers
 from tlt_pipeline.models.runtime import IMAGENET_MEAN, IMAGENET_STD, choose_runtime, gains_from_int8
 from tlt_pipeline.models.weights import hub_weights
 from tlt_pipeline.patches.stage import load_grid
+from tlt_pipeline.sampling import spread
 from tlt_pipeline.schemas import rows_of
+from tlt_pipeline.season import Season
 from tlt_pipeline.simulate import Design, render_season
 
-DESIGN = Design(seed=7, replicates=1, sessions=4, photo_px=(8688, 5792), bogs=0, tracked_plots=0)
+DESIGN = Design(seed=7, replicates=1, sessions=6, photo_px=(8688, 5792), bogs=0, tracked_plots=0)
 PLAIN_MODEL = "facebook/dinov2-with-registers-base"
 TIMED_PHOTOS, EPOCHS, SIZE = 3, 8, (2016, 1344)
 STAGES_ONLY = (
@@ -93,42 +96,33 @@ def compare(folder: Path, work: Path, stages_only: bool) -> None:
         paths["tlt without int8"] = "features.int8=false"
     for name in ("dinov2-base", "dinov2-small"):
         hub_weights(name, None)
-    rows, stages = [], []
+    weights, rows, stages, plains = hub_weights(PLAIN_MODEL, None).path, [], [], []
     for name, setting in paths.items():
-        data = work / name
-        seconds, peak = timed_process((stages_run if stages_only else tlt_run)(folder, data, setting))
-        season = DataDirectory(data).open_folder(folder, {})
-        photos = rows_of(season.table("patches"))
-        rows.append(
-            {"way": name, "s per photo": seconds / len(photos), "peak GB": peak, "store MB": store_mb(data)}
-        )
-        stages.append(
-            {"way": name}
-            | {stage: one.seconds / len(photos) for stage, one in season.current_stages().items()}
-        )
-    grids = [load_grid(season, photo.patches_key) for photo in photos]
-    jobs = [
-        (folder / photo.path, grid.cells[fates == "kept"])
-        for photo, (grid, fates) in zip(photos, grids, strict=True)
-    ]
-    patches, weights = np.mean([photo.patches for photo in photos]), hub_weights(PLAIN_MODEL, None).path
-    for name, function, passes in (
-        ("plain script", plain_script, 1),
-        ("authors' recipe", recipe_epoch, EPOCHS),
-    ):
-        seconds, peak = apart(seconds_per_patch, function, weights, jobs[:: len(jobs) // TIMED_PHOTOS])
-        rows.insert(
-            0, {"way": name, "s per photo": passes * seconds * patches, "peak GB": peak, "store MB": 0}
-        )
-    recipe, plain = (row["s per photo"] for row in rows[:2])
-    show("Seconds per photo, by stage", stages)
-    show(
-        f"{len(photos)} plot photos of {patches:.0f} patches, {choose_runtime('auto')}",
-        [
-            row | {"times the recipe": recipe / row["s per photo"], "times plain": plain / row["s per photo"]}
-            for row in rows
-        ],
+        seconds, peak = timed_process((stages_run if stages_only else tlt_run)(folder, work / name, setting))
+        season = DataDirectory(work / name).open_folder(folder, {})
+        jobs = jobs_of(season)
+        rows.append((name, seconds / len(jobs), peak, store_mb(work / name)))
+        per_photo = {stage: one.seconds / len(jobs) for stage, one in season.current_stages().items()}
+        stages.append({"way": name} | per_photo)
+        # After each, since a shared machine's pace drifts.
+        plains.append(apart(seconds_per_patch, plain_script, weights, spread(jobs, TIMED_PHOTOS)))
+    patches = np.mean([len(cells) for _, cells in jobs])
+    plain, plain_peak = np.mean(plains, axis=0) * (patches, 1)
+    epoch, recipe_peak = apart(seconds_per_patch, recipe_epoch, weights, spread(jobs, TIMED_PHOTOS))
+    recipe = EPOCHS * epoch * patches
+    table = pd.DataFrame(
+        [("authors' recipe", recipe, recipe_peak, 0), ("plain script", plain, plain_peak, 0), *rows],
+        columns=["way", "s per photo", "peak GB", "store MB"],
     )
+    table["times the recipe"], table["times plain"] = (one / table["s per photo"] for one in (recipe, plain))
+    show("Seconds per photo, by stage", stages)
+    show("The plain script, each time", [{"s per photo": one * patches} for one, _ in plains])
+    show(f"{len(jobs)} plot photos of {patches:.0f} patches, {choose_runtime('auto')}", table)
+
+
+def jobs_of(season: Season) -> list[Job]:
+    grids = {one.path: load_grid(season, one.patches_key) for one in rows_of(season.table("patches"))}
+    return [(season.folder / path, grid.cells[fates == "kept"]) for path, (grid, fates) in grids.items()]
 
 
 def main() -> None:
