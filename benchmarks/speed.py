@@ -33,7 +33,7 @@ from tlt_pipeline.schemas import rows_of
 from tlt_pipeline.season import Season
 from tlt_pipeline.simulate import Design, render_season
 
-DESIGN = Design(seed=7, replicates=1, sessions=6, photo_px=(8688, 5792), bogs=0, tracked_plots=0)
+DESIGN = Design(seed=7, replicates=1, sessions=4, photo_px=(8688, 5792), bogs=0, tracked_plots=0)
 PLAIN_MODEL = "facebook/dinov2-with-registers-base"
 TIMED_PHOTOS, EPOCHS, SIZE = 3, 8, (2016, 1344)
 STAGES_ONLY = (
@@ -64,7 +64,8 @@ def recipe_epoch(model: Any, file: Path, cells: Floats) -> None:
         np.asarray(Image.open(file).convert("RGB"), float), SIZE, interpolation=cv2.INTER_AREA
     )
     _, saturation, value = (
-        scipy.ndimage.gaussian_filter(one, 7) for one in np.moveaxis(rgb_to_hsv(picture / 255), -1, 0)
+        scipy.ndimage.gaussian_filter(one, 7)
+        for one in np.moveaxis(rgb_to_hsv((picture / 255).clip(0, 1)), -1, 0)
     )
     scipy.ndimage.gaussian_filter(((saturation < 0.3) & (value > 0.4)).astype(float), 7)
     embedded(model, picture, cells)
