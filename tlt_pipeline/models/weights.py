@@ -88,10 +88,12 @@ def _cached_snapshot(repo: str) -> Path | None:
 
 
 def _download_snapshot(repo: str) -> Path:
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, snapshot_download
     from huggingface_hub.utils import disable_progress_bars
 
     print(f"Downloading {repo}, once.", file=sys.stderr)
+    # Behind a mirror this is often set to years, which overflows in the hub's HTTP client.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
     if not sys.stderr.isatty():
         disable_progress_bars()
     try:
