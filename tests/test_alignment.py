@@ -7,6 +7,7 @@ from photo_files import canopy, hand_held
 
 from tlt_pipeline.alignment.correlation import SEARCH_PX, WINDOW_PX, correlations, peaks, window_spectra
 from tlt_pipeline.alignment.stage import aligned_photos, to_reference
+from tlt_pipeline.alignment.verification import find_windows, texture_of
 from tlt_pipeline.imaging.geometry import corners, rescaling, transform
 from tlt_pipeline.patches.stage import cut_patches
 from tlt_pipeline.schemas import rows_of
@@ -32,6 +33,17 @@ def errors_px(season, warps):
 def test_planted_warps_and_turns_are_recovered(folder, matcher):
     warps = [visit(folder, day, turns) for day, turns in enumerate((0, 0, 1, 2), 1)]
     assert max(errors_px(folder.run("alignment", alignment={"matcher": matcher}), warps)) < 1.5
+
+
+def test_windows_are_found_in_the_same_places_on_any_number_of_cores():
+    scene, threads = canopy()[..., 1] * 1000, cv2.getNumThreads()
+    for seed in range(8):
+        moved, warp = hand_held(scene, seed)
+        found = set()
+        for cores in (1, 4, threads):
+            cv2.setNumThreads(cores)
+            found.add(find_windows(texture_of(scene), texture_of(moved), warp).targets.tobytes())
+        assert len(found) == 1 and all(found)
 
 
 @pytest.mark.parametrize("stray_day", [1, 3])

@@ -123,8 +123,10 @@ def find_windows(ours: Texture, theirs: Texture, homography: Homography) -> Sigh
     zoom = (abs(polygon_area(transform(homography, corners(size)))) / ours.detail.size) ** 0.5
     source = cv2.GaussianBlur(theirs.detail, (0, 0), min(zoom, MAX_ZOOM) / 2) if zoom > 1.5 else theirs.detail
     padded = homography @ np.array([[1, 0, -SEARCH_PX], [0, 1, -SEARCH_PX], [0, 0, 1]])
-    padded_size = (size[0] + 2 * SEARCH_PX, size[1] + 2 * SEARCH_PX)
-    warped = cv2.warpPerspective(source, padded, padded_size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    warped = np.zeros(np.add(ours.detail.shape, 2 * SEARCH_PX), "f4")
+    # With a constant border OpenCV calls on IPP, whose rounding depends on how many cores are free.
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    cv2.warpPerspective(source, padded, size_of(warped), warped, flags, cv2.BORDER_TRANSPARENT)
     scores = correlations(warped, searched - _HALF, ours.spectra[inside])
     found, shifts = peaks(scores, MIN_CORRELATION)
     points = searched[found].astype(float)
