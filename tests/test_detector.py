@@ -58,7 +58,7 @@ def test_a_clicked_berry_is_not_counted_again(taught):
 
 def test_the_report_gives_the_risk_the_heat_and_the_detectors_recall(taught):
     html = (taught.results_dir / "report.html").read_text()
-    assert "At risk of overheating: B1 since" in html and "Red and hot: 1 day, the last on 12 Sep" in html
+    assert "Risk of overheating: <b>since" in html and "Red and hot: 1 day, the last on 12 Sep" in html
     assert "The berries found in" in html and "albedo.centres = [[" in html and "<th>Sure of" in html
 
 

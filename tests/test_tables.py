@@ -13,7 +13,11 @@ from tlt_pipeline.errors import InputError
 from tlt_pipeline.user_files import Row, decimal_mark, find_table, read_rows
 
 quick = settings(derandomize=True, max_examples=100, deadline=None, database=None)
-cells = st.text("abcXYZ019é ,;|\"'-", min_size=1, max_size=10).map(str.strip).filter(bool)
+cells = (
+    st.text("abcXYZ019é ,;|\"'-", min_size=1, max_size=10)
+    .map(str.strip)
+    .filter(lambda cell: cell and not cell.startswith("'-"))
+)
 
 
 @pytest.fixture(scope="module")
@@ -135,3 +139,7 @@ def test_two_copies_of_a_table_are_refused(tmp_path):
         (tmp_path / name).touch()
     with pytest.raises(InputError, match="Keep one"):
         find_table(tmp_path, "plots")
+
+
+def test_the_apostrophe_that_guards_a_formula_is_not_part_of_the_text(file):
+    assert read(file, "plot,variety\n'-1,'Stevens'") == [("-1", "'Stevens'")]
