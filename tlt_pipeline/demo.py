@@ -41,10 +41,10 @@ def _render(folder: Path, truth: Path) -> None:
     design = Design(
         photo_px=(1344, 896),
         treatments=1,
-        sessions=7,
-        flights=5,
+        sessions=6,
+        flights=4,
         tracks_per_plot=5,
-        clicks_per_drone_photo=7,
+        clicks_per_drone_photo=8,
     )
     with progress("simulating", photo_count(design), "photos") as bar:
         render_season(design, folder, truth, bar.update)
