@@ -38,7 +38,8 @@ PLAIN_MODEL = "facebook/dinov2-with-registers-base"
 TIMED_PHOTOS, EPOCHS, SIZE = 3, 8, (2016, 1344)
 STAGES_ONLY = (
     "import sys, pathlib; from benchmarks.common import run_stages; "
-    "run_stages(*map(pathlib.Path, sys.argv[1:3]), 'patch_features', **dict([sys.argv[3].split('=')]))"
+    "run_stages(*map(pathlib.Path, sys.argv[1:3]), 'patch_features', "
+    "**dict(one.split('=') for one in sys.argv[3:]))"
 )
 
 Job = tuple[Path, Floats]
@@ -81,8 +82,8 @@ def seconds_per_patch(work: Callable[..., None], weights: Path, jobs: list[Job])
     return (time.perf_counter() - started) / sum(len(cells) for _, cells in jobs), peak_gb()
 
 
-def stages_run(folder: Path, data: Path, setting: str) -> list[Any]:
-    return [sys.executable, "-c", STAGES_ONLY, folder, data, setting]
+def stages_run(folder: Path, data: Path, *settings: str) -> list[Any]:
+    return [sys.executable, "-c", STAGES_ONLY, folder, data, *settings]
 
 
 def apart(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -92,14 +93,17 @@ def apart(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def compare(folder: Path, work: Path, stages_only: bool) -> None:
-    paths = {"tlt": "features.int8=true", "tlt, small backbone": "features.backbone=dinov2-small"}
+    paths = {"tlt": ["features.int8=true"], "tlt, all blocks": ["features.blocks=12"]}
     if gains_from_int8(choose_runtime("auto")):
-        paths["tlt without int8"] = "features.int8=false"
+        paths["tlt, all blocks, no int8"] = ["features.blocks=12", "features.int8=false"]
+    paths["tlt, small backbone"] = ["features.backbone=dinov2-small"]
     for name in ("dinov2-base", "dinov2-small"):
         hub_weights(name, None)
     weights, rows, stages, plains = hub_weights(PLAIN_MODEL, None).path, [], [], []
-    for name, setting in paths.items():
-        seconds, peak = timed_process((stages_run if stages_only else tlt_run)(folder, work / name, setting))
+    for name, settings in paths.items():
+        seconds, peak = timed_process(
+            (stages_run if stages_only else tlt_run)(folder, work / name, *settings)
+        )
         season = DataDirectory(work / name).open_folder(folder, {})
         jobs = jobs_of(season)
         rows.append((name, seconds / len(jobs), peak, store_mb(work / name)))

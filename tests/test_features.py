@@ -14,6 +14,8 @@ from tlt_pipeline.models.backbone import Backbone
 from tlt_pipeline.models.quiet import transformers
 from tlt_pipeline.models.runtime import Runtime, choose_runtime, gains_from_int8
 from tlt_pipeline.models.weights import hub_weights
+from tlt_pipeline.patches.stage import cut_patches, patched_photos
+from tlt_pipeline.schemas import rows_of
 
 CROPS = np.array([developed(canopy(seed, (224, 224))) for seed in range(5)])
 FULL_PRECISION = Runtime(torch.device("cpu"), torch.float32)
@@ -30,6 +32,19 @@ def test_the_fast_path_gives_timms_class_token(backbone):
     with torch.no_grad():
         true = model.forward_features(FULL_PRECISION.normalised(CROPS))[:, 0]
     assert torch.cosine_similarity(true, torch.from_numpy(backbone(CROPS)[:, 0])).min() > 0.999
+
+
+def test_a_season_stops_after_the_blocks_that_are_set(folder):
+    folder.photo("A1/2024-06-01.jpg", scene=canopy(size=(240, 240)))
+    weights = hub_weights("dinov2-base", None).path
+    model = timm.create_model(f"local-dir:{weights}", pretrained=True, num_classes=0, img_size=224).eval()
+    for blocks in (12, 8):
+        season = folder.run("patch_features", features={"blocks": blocks})
+        [photo], model.blocks = rows_of(patched_photos(season)), model.blocks[:blocks]
+        with torch.no_grad():
+            true = model.forward_features(FULL_PRECISION.normalised(cut_patches(season, photo)))[:, 0]
+        stored = season.store.read(season.table("patch_features")["features_key"].item())["features"]
+        assert torch.cosine_similarity(true, torch.from_numpy(stored[:, 0]).float()).min() > 0.99
 
 
 @pytest.mark.skipif(not gains_from_int8(FULL_PRECISION), reason="this is no x86 CPU")

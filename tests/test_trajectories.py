@@ -131,6 +131,7 @@ def test_next_years_first_weeks_are_forecast_on_last_years_map(first_year, work,
         ("cut", "damaged"),
         ("later", "later tlt-pipeline"),
         ("backbone", "features.backbone to be dinov2-base"),
+        ("blocks", "features.blocks to be 8, and it is 12"),
     ],
 )
 def test_a_model_that_cannot_serve_is_refused(first_year, tmp_path, fault, message):
@@ -138,9 +139,8 @@ def test_a_model_that_cannot_serve_is_refused(first_year, tmp_path, fault, messa
     record["about"]["format"] += fault == "later"
     write_record(file, record)
     file.write_bytes(file.read_bytes()[: 999 if fault == "cut" else None])
-    season = plant(
-        replace(TRIAL, days=(0,)), tmp_path, **{"training.model": str(file), "features.backbone": "vit"}
-    )
+    other = {"features.blocks": 12} if fault == "blocks" else {"features.backbone": "vit"}
+    season = plant(replace(TRIAL, days=(0,)), tmp_path, **{"training.model": str(file)} | other)
     with pytest.raises(InputError, match=message):
         named_model(season)
 

@@ -1,14 +1,13 @@
 """A season's encoders, maps and courses as one file, and the use of it by another season."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from tlt_pipeline.calibration.stage import is_calibrated
 from tlt_pipeline.errors import InputError
-from tlt_pipeline.models.weights import BACKBONES
+from tlt_pipeline.models.weights import BASE_BLOCKS, kept_blocks, short_name
 from tlt_pipeline.results import GROWTH_MODEL, named_result
 from tlt_pipeline.season import Season
 from tlt_pipeline.store import Record, file_digest, read_record
@@ -24,6 +23,7 @@ class Description(BaseModel):
     format: int = FORMAT
     scales: list[str]
     backbone: str
+    blocks: int | None
     long_side_px: int
     simulated: bool
     calibrated: bool
@@ -58,11 +58,10 @@ class GrowthModel:
 
 def describe(season: Season, scales: list[str]) -> Description:
     settings = season.settings
-    # A hub id and a folder's copy of it end alike.
-    backbone = Path(BACKBONES.get(settings.features.backbone.lower(), settings.features.backbone)).name
     return Description(
         scales=scales,
-        backbone=next((short for short, repo in BACKBONES.items() if Path(repo).name == backbone), backbone),
+        backbone=short_name(settings.features.backbone),
+        blocks=kept_blocks(settings.features.backbone, settings.features.blocks),
         long_side_px=settings.patches.long_side_px,
         simulated=settings.simulated,
         calibrated=is_calibrated(season),
@@ -88,6 +87,7 @@ def named_model(season: Season) -> GrowthModel | None:
     own = describe(season, [])
     for key, theirs, ours in (
         ("features.backbone", about.backbone, own.backbone),
+        ("features.blocks", about.blocks or BASE_BLOCKS, own.blocks or BASE_BLOCKS),
         ("patches.long_side_px", about.long_side_px, own.long_side_px),
     ):
         if theirs != ours:

@@ -68,6 +68,7 @@ class PatchSettings(Section):
 
 class FeatureSettings(Section):
     backbone: str = Field("dinov2-base", min_length=1)
+    blocks: int = Field(8, ge=2, le=12)
     int8: bool = True
     gpu_decoding: bool = False
 

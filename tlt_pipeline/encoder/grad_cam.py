@@ -14,10 +14,10 @@ from tlt_pipeline.models.runtime import Runtime
 
 
 class GradCam:
-    def __init__(self, backbone_folder: Path, encoder: Encoder) -> None:
+    def __init__(self, backbone_folder: Path, encoder: Encoder, blocks: int | None = None) -> None:
         """A few crops need no GPU, and small gradients need float32."""
         self._backbone = Backbone(
-            backbone_folder, Runtime(torch.device("cpu"), torch.float32, gradients=True)
+            backbone_folder, Runtime(torch.device("cpu"), torch.float32, gradients=True), blocks
         )
         self._encoder = encoder
 

@@ -22,10 +22,11 @@ Loaded = tuple[Pooling, torch.nn.Module | None, Any, Any]
 
 
 class Backbone:
-    def __init__(self, folder: Path, runtime: Runtime) -> None:
+    def __init__(self, folder: Path, runtime: Runtime, blocks: int | None = None) -> None:
+        """With `blocks`, DINOv2 stops after so many."""
         self.runtime, self._batches = runtime, ShrinkingBatches(runtime.batch_size)
         config = json.loads((folder / "config.json").read_bytes())
-        load = _load_timm if "pretrained_cfg" in config else _load_transformers
+        load = partial(_load_timm, blocks=blocks) if "pretrained_cfg" in config else _load_transformers
         self._pool, self.last_norm, self._mean, self._std = load(folder, config, runtime)
 
     def pooled(self, crops: Sequence[Pixels]) -> torch.Tensor:
@@ -57,9 +58,11 @@ def _timm_model(folder: Path, **options: int) -> Any:
     return timm.create_model(f"local-dir:{folder}", pretrained=True, num_classes=0, **options).eval()
 
 
-def _load_timm(folder: Path, config: dict[str, Any], runtime: Runtime) -> Loaded:
+def _load_timm(folder: Path, config: dict[str, Any], runtime: Runtime, blocks: int | None) -> Loaded:
     options = {"img_size": CROP_PX} if config["architecture"].startswith("vit") else {}
     model = _timm_model(folder, **options)
+    if blocks:
+        model.blocks = model.blocks[:blocks]
     rest = _last_norm(model), config["pretrained_cfg"]["mean"], config["pretrained_cfg"]["std"]
     if re.fullmatch(r"vit_(small|base|large)_patch14_(reg4_)?dinov2", config["architecture"]):
         return Dinov2(model, runtime), *rest

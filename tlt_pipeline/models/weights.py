@@ -21,6 +21,7 @@ BACKBONES = {
     "swin": "microsoft/swin-tiny-patch4-window7-224",
 }
 PAPER_BACKBONES = ("dinov2-base", "vit", "siglip", "swin")
+BASE_BLOCKS = 12
 SAM2 = "facebook/sam2.1-hiera-tiny"
 DETECTOR_ENCODER = "timm/mobilenetv3_large_100.ra_in1k"
 XFEAT_URL = "https://github.com/verlab/accelerated_features/raw/main/weights/"
@@ -44,6 +45,17 @@ def backbones_named(given: Iterable[str]) -> list[str]:
     return list(
         dict.fromkeys(one for name in names for one in (PAPER_BACKBONES if name == "all" else [name]))
     )
+
+
+def short_name(name: str) -> str:
+    """A hub id and a folder's copy of it end alike."""
+    ending = Path(BACKBONES.get(name.lower(), name)).name
+    return next((short for short, repo in BACKBONES.items() if Path(repo).name == ending), ending)
+
+
+def kept_blocks(name: str, blocks: int) -> int | None:
+    """None for a backbone that runs whole. Only DINOv2 base is known to do as well without its last ones."""
+    return blocks if short_name(name) == "dinov2-base" and blocks < BASE_BLOCKS else None
 
 
 def hub_weights(name: str, models_dir: Path | None) -> Weights:
