@@ -12,23 +12,21 @@ from benchmarks.common import scratch, show
 from benchmarks.growth_seasons import SEEDS, run, season_folder
 from benchmarks.rot import rot_scores
 
-PATHS = (
-    *product(["dinov2-base"], (False, True), (12, 8)),
-    ("dinov2-small", False, 12),
-    ("dinov2-small", True, 12),
-)
+PATHS = (*product(("dinov2-base", "dinov2-small"), (False, True), [12]), ("dinov2-base", True, 8))
 SCORES = "metric == 'mae_days' or (metric == 'accuracy' and head == 'variety')"
 
 
 def measure(work: Path, backbone: str, int8: bool, blocks: int) -> None:
     work /= f"{backbone}-{int8}-{blocks}"
     settings = {"features.backbone": backbone, "features.int8": int8, "features.blocks": blocks}
+    # The real seasons chose the number of blocks, so another one checks it.
+    names = ["brassica", "meadow"] + ["simulated"] * (backbone == "dinov2-base" and int8)
     tables = [
-        run(season_folder(name, seed, work), work, "encoder", seed, **settings)
+        run(season_folder(name, 0, work), work, "encoder", seed, **settings)
         .table("encoder", "metrics")
         .query(SCORES)
         .assign(season=name)
-        for name, seed in product(("brassica", "meadow"), SEEDS)
+        for name, seed in product(names, SEEDS)
     ]
     rot = rot_scores(backbone, int8, ["tuned"], blocks).query(
         "scored == 'all' and metric == 'balanced_accuracy'"
