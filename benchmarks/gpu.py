@@ -16,7 +16,7 @@ from benchmarks.common import scratch, show, store_mb, timed_process
 from benchmarks.speed import DESIGN, apart, stages_run
 from tlt_pipeline.data_directory import DataDirectory
 from tlt_pipeline.features import in_batches, load_backbone
-from tlt_pipeline.models.weights import BASE_BLOCKS, hub_weights
+from tlt_pipeline.models.weights import hub_weights
 from tlt_pipeline.simulate import render_season
 
 RENDERED = replace(DESIGN, varieties=8, sessions=3)
@@ -25,7 +25,7 @@ DATES, BATCHES = 52, 200
 
 def patches_per_second() -> float:
     """With all its blocks, from bytes in the computer's memory to features there."""
-    backbone = load_backbone(hub_weights("dinov2-base", None), "auto", False, BASE_BLOCKS)
+    backbone = load_backbone(hub_weights("dinov2-base", None), "auto", int8=False)
     crops = np.random.default_rng(0).integers(0, 256, (backbone.runtime.batch_size, 224, 224, 3), "u1")
     list(in_batches(backbone, [crops] * 4))
     started = time.perf_counter()

@@ -19,6 +19,7 @@ from tlt_pipeline.encoder.recipes import RECIPES
 from tlt_pipeline.encoder.splits import splits
 from tlt_pipeline.encoder.trial import Trial
 from tlt_pipeline.results import publish
+from tlt_pipeline.settings import FeatureSettings
 
 SEASONS = ("brassica", "meadow", "simulated")
 MIDSEASON_DATES, EARLY_DATES = 11, 3
@@ -81,7 +82,7 @@ def heads(work: Path) -> None:
 
 
 def rot(work: Path) -> None:
-    scores = rot_scores("dinov2-small", False, list(RECIPES))
+    scores = rot_scores(FeatureSettings(backbone="dinov2-small", int8=False), list(RECIPES))
     show("Rot, on strawberries", scores.pivot_table("value", ["recipe", "scored"], "metric").reset_index())
 
 

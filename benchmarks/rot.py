@@ -16,14 +16,18 @@ from tlt_pipeline.imaging.decode import decode
 from tlt_pipeline.imaging.geometry import resize
 from tlt_pipeline.imaging.tints import tint_shares
 from tlt_pipeline.models.backbone import CROP_PX
-from tlt_pipeline.models.weights import BASE_BLOCKS, hub_weights
+from tlt_pipeline.models.weights import hub_weights
+from tlt_pipeline.settings import FeatureSettings
 
 
-def rot_scores(backbone: str, int8: bool, recipes: Sequence[str], blocks: int = BASE_BLOCKS) -> pd.DataFrame:
+def rot_scores(settings: FeatureSettings, recipes: Sequence[str]) -> pd.DataFrame:
     """The tuned recipe was chosen on the crops at even places, so those at odd ones are also scored apart."""
     files = sorted((real_data() / "strawberry").glob("*/*.png"))
     pixels = np.array([resize(decode(file), (CROP_PX, CROP_PX)) for file in files])
-    [tokens] = in_batches(load_backbone(hub_weights(backbone, None), "auto", int8, blocks), [pixels])
+    backbone = load_backbone(
+        hub_weights(settings.backbone, None), "auto", settings.int8, settings.kept_blocks
+    )
+    [tokens] = in_batches(backbone, [pixels])
     features = np.hstack([tokens.reshape(len(files), -1), tint_shares(pixels)]).astype("f2")
     crops = pd.DataFrame(
         {"path": map(str, files), "rotten": [file.parent.name == "anomalous" for file in files]}

@@ -11,8 +11,10 @@ import pandas as pd
 from benchmarks.common import scratch, show
 from benchmarks.growth_seasons import SEEDS, run, season_folder
 from benchmarks.rot import rot_scores
+from tlt_pipeline.models.weights import BASE_BLOCKS
+from tlt_pipeline.settings import FeatureSettings
 
-PATHS = (*product(("dinov2-base", "dinov2-small"), (False, True), [12]), ("dinov2-base", True, 8))
+PATHS = (*product(("dinov2-base", "dinov2-small"), (False, True), [BASE_BLOCKS]), ("dinov2-base", True, 8))
 SCORES = "metric == 'mae_days' or (metric == 'accuracy' and head == 'variety')"
 
 
@@ -28,7 +30,7 @@ def measure(work: Path, backbone: str, int8: bool, blocks: int) -> None:
         .assign(season=name)
         for name, seed in product(names, SEEDS)
     ]
-    rot = rot_scores(backbone, int8, ["tuned"], blocks).query(
+    rot = rot_scores(FeatureSettings(backbone=backbone, int8=int8, blocks=blocks), ["tuned"]).query(
         "scored == 'all' and metric == 'balanced_accuracy'"
     )
     scores = pd.concat([*tables, rot.assign(season="strawberry", split="crop")])

@@ -17,7 +17,7 @@ from tlt_pipeline.growth_model import named_model
 from tlt_pipeline.imaging.tints import tint_shares
 from tlt_pipeline.imaging.types import Floats, Pixels
 from tlt_pipeline.models.loaded import once
-from tlt_pipeline.models.weights import Weights, hub_weights, kept_blocks
+from tlt_pipeline.models.weights import Weights, hub_weights
 from tlt_pipeline.parallel import map_ahead, progress
 from tlt_pipeline.patches.stage import cut_patches, patched_photos
 from tlt_pipeline.schemas import make_table, rows_of
@@ -73,7 +73,7 @@ def features_keys(
     season: Season, stage: str, weights: Weights, crops_keys: Iterable[str]
 ) -> tuple[list[str], bool]:
     """And whether they are of int8. A season that was begun without it, perhaps elsewhere, goes on so."""
-    blocks = kept_blocks(weights.name, season.settings.features.blocks)
+    blocks = season.settings.features.kept_blocks
     model = (weights.revision, blocks) if blocks else weights.revision
     parts = [(stage, VERSION, model, key) for key in crops_keys]
     plain = [digest(*part) for part in parts]
@@ -130,7 +130,7 @@ def _embed(season: Season, stage: str, unit: str, photos: pd.DataFrame, cut: Cut
     missing = [photo for photo in rows_of(photos) if not season.store.has(photo.features_key)]
     computed = sum(photo.crops for photo in missing)
     load = partial(
-        once, load_backbone, weights, season.settings.device, int8, season.settings.features.blocks
+        once, load_backbone, weights, season.settings.device, int8, season.settings.features.kept_blocks
     )
     # Here, batches run across all the photos. A worker is given a few at a time.
     size = PHOTOS_PER_TASK if season.settings.scheduler else max(1, len(missing))
@@ -164,10 +164,10 @@ def _embed_photos(
     return sum(photo.crops for photo in photos)
 
 
-def load_backbone(weights: Weights, device: str, int8: bool, blocks: int) -> "Backbone":
+def load_backbone(weights: Weights, device: str, int8: bool, blocks: int | None = None) -> "Backbone":
     from tlt_pipeline.models.backbone import Backbone
     from tlt_pipeline.models.runtime import choose_runtime, gains_from_int8
 
     runtime = choose_runtime(device)
     runtime = replace(runtime, int8=int8 and gains_from_int8(runtime))
-    return Backbone(weights.path, runtime, kept_blocks(weights.name, blocks))
+    return Backbone(weights.path, runtime, blocks)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from tlt_pipeline.calibration.stage import is_calibrated
 from tlt_pipeline.errors import InputError
-from tlt_pipeline.models.weights import BASE_BLOCKS, kept_blocks, short_name
+from tlt_pipeline.models.weights import BASE_BLOCKS, short_name
 from tlt_pipeline.results import GROWTH_MODEL, named_result
 from tlt_pipeline.season import Season
 from tlt_pipeline.store import Record, file_digest, read_record
@@ -61,7 +61,7 @@ def describe(season: Season, scales: list[str]) -> Description:
     return Description(
         scales=scales,
         backbone=short_name(settings.features.backbone),
-        blocks=kept_blocks(settings.features.backbone, settings.features.blocks),
+        blocks=settings.features.kept_blocks,
         long_side_px=settings.patches.long_side_px,
         simulated=settings.simulated,
         calibrated=is_calibrated(season),

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from tlt_pipeline.berries.albedo import parse_centres
 from tlt_pipeline.errors import InputError
+from tlt_pipeline.models.weights import BASE_BLOCKS, short_name
 from tlt_pipeline.names.dates import DateOrder
 from tlt_pipeline.names.pattern import compile_pattern
 from tlt_pipeline.temperatures import parse_celsius
@@ -68,9 +69,15 @@ class PatchSettings(Section):
 
 class FeatureSettings(Section):
     backbone: str = Field("dinov2-base", min_length=1)
-    blocks: int = Field(8, ge=2, le=12)
+    blocks: int = Field(8, ge=2, le=BASE_BLOCKS)
     int8: bool = True
     gpu_decoding: bool = False
+
+    @property
+    def kept_blocks(self) -> int | None:
+        """None for a backbone that runs whole. Only DINOv2 base is known to do without its last ones."""
+        is_cut = short_name(self.backbone) == "dinov2-base" and self.blocks < BASE_BLOCKS
+        return self.blocks if is_cut else None
 
 
 class TrainingSettings(Section):

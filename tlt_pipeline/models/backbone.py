@@ -15,6 +15,8 @@ from tlt_pipeline.models.dinov2 import Dinov2
 from tlt_pipeline.models.runtime import IMAGENET_MEAN, IMAGENET_STD, Runtime, ShrinkingBatches
 
 CROP_PX = 224
+# Random weights, which the stored ones then replace, would take most of the loading time.
+DINOV2_OPTIONS = {"img_size": CROP_PX, "weight_init": "skip"}
 
 Pooling = Callable[[torch.Tensor], tuple[torch.Tensor, torch.Tensor]]
 Loaded = tuple[Pooling, torch.nn.Module | None, Any, Any]
@@ -43,7 +45,7 @@ class TokenMap:
 
     def __init__(self, folder: Path, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._model = Dinov2(_timm_model(folder, img_size=CROP_PX), runtime)
+        self._model = Dinov2(_timm_model(folder, **DINOV2_OPTIONS), runtime)
 
     @torch.inference_mode()
     def __call__(self, crop: Pixels) -> Floats:
@@ -52,19 +54,20 @@ class TokenMap:
         return np.asarray(tokens.unflatten(0, (CROP_PX // 14, -1)).float().cpu())
 
 
-def _timm_model(folder: Path, **options: int) -> Any:
+def _timm_model(folder: Path, **options: Any) -> Any:
     import timm
 
     return timm.create_model(f"local-dir:{folder}", pretrained=True, num_classes=0, **options).eval()
 
 
 def _load_timm(folder: Path, config: dict[str, Any], runtime: Runtime, blocks: int | None) -> Loaded:
-    options = {"img_size": CROP_PX} if config["architecture"].startswith("vit") else {}
-    model = _timm_model(folder, **options)
+    is_dinov2 = re.fullmatch(r"vit_(small|base|large)_patch14_(reg4_)?dinov2", config["architecture"])
+    size = {"img_size": CROP_PX} if config["architecture"].startswith("vit") else {}
+    model = _timm_model(folder, **(DINOV2_OPTIONS if is_dinov2 else size))
     if blocks:
         model.blocks = model.blocks[:blocks]
     rest = _last_norm(model), config["pretrained_cfg"]["mean"], config["pretrained_cfg"]["std"]
-    if re.fullmatch(r"vit_(small|base|large)_patch14_(reg4_)?dinov2", config["architecture"]):
+    if is_dinov2:
         return Dinov2(model, runtime), *rest
     return partial(_pool_timm, model.to(runtime.device, runtime.dtype)), *rest
 

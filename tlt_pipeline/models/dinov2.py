@@ -29,11 +29,11 @@ class Block:
             self._qkv(self.norm1(tokens)).unflatten(-1, (3, self._heads, -1)).permute(2, 0, 3, 1, 4)
         )
         query = query[:, :, :wanted]
-        if tokens.is_cuda:
-            attended = functional.scaled_dot_product_attention(query, key, value, scale=1)
-        else:
-            # At 261 tokens, plain products take half the time of torch's fused CPU kernel.
+        if tokens.is_cpu and tokens.dtype == torch.bfloat16:
+            # At 261 tokens, plain products take half the time of torch's fused kernel for that type.
             attended = (query @ key.mT).softmax(dim=-1) @ value
+        else:
+            attended = functional.scaled_dot_product_attention(query, key, value, scale=1)
         tokens = tokens[:, :wanted] + self._projection(attended.transpose(1, 2).flatten(2))
         return tokens + self._down(self._up(self._norm2(tokens), gelu=True))
 

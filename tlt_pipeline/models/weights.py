@@ -53,11 +53,6 @@ def short_name(name: str) -> str:
     return next((short for short, repo in BACKBONES.items() if Path(repo).name == ending), ending)
 
 
-def kept_blocks(name: str, blocks: int) -> int | None:
-    """None for a backbone that runs whole. Only DINOv2 base is known to do as well without its last ones."""
-    return blocks if short_name(name) == "dinov2-base" and blocks < BASE_BLOCKS else None
-
-
 def hub_weights(name: str, models_dir: Path | None) -> Weights:
     """A model by its short name, hub id or folder."""
     if weights := weights_on_disk(name, models_dir):

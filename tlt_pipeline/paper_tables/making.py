@@ -44,13 +44,11 @@ def make_paper_tables(season: Season, backbones: Sequence[str], withheld: Sequen
     if not {"patch_features", "berry_features"} <= set(season.current_stages()):
         raise InputError(f"{season.name} has no up-to-date features. Run it first.")
     groups, rows = [_varieties(season, names) for names in withheld], []
+    blocks: int | None = None
     for name in backbones_named(backbones) or _cached(season):
         print(f"Tables for {name}", file=sys.stderr)
-        changes = {
-            "features": season.settings.features.model_copy(update={"backbone": name}),
-            "training": TrainingSettings(seed=season.settings.training.seed),
-        }
-        own = replace(season, settings=season.settings.model_copy(update=changes))
+        own = _with_backbone(season, name)
+        blocks = blocks or own.settings.features.kept_blocks
         for scale, embed in (("patch", embed_patches), ("berry", embed_berries)):
             photos = embed(own).tables[f"{scale}_features"]
             rows += [_beside_published(row, name) for row in score_tables(own, scale, photos, groups)]
@@ -61,7 +59,7 @@ def make_paper_tables(season: Season, backbones: Sequence[str], withheld: Sequen
         .astype({"crops": "Int64"})
     )
     page = template("paper_tables.html").render(
-        season=season, extent=extent(season), tables=[_laid_out(one, table) for one in TABLES]
+        season=season, extent=extent(season), blocks=blocks, tables=[_laid_out(one, table) for one in TABLES]
     )
     file = season.results_dir / PAPER_TABLES
     write_atomically(
@@ -69,6 +67,14 @@ def make_paper_tables(season: Season, backbones: Sequence[str], withheld: Sequen
     )
     write_atomically(file, page.encode())
     return file
+
+
+def _with_backbone(season: Season, name: str) -> Season:
+    changes = {
+        "features": season.settings.features.model_copy(update={"backbone": name}),
+        "training": TrainingSettings(seed=season.settings.training.seed),
+    }
+    return replace(season, settings=season.settings.model_copy(update=changes))
 
 
 def _varieties(season: Season, names: str) -> list[str]:
@@ -90,7 +96,7 @@ def _cached(season: Season) -> list[str]:
         if len(keys)
         and all(
             season.store.path(key).exists()
-            for key in features_keys(season, "patch_features", weights, keys)[0]
+            for key in features_keys(_with_backbone(season, name), "patch_features", weights, keys)[0]
         )
     ]
     return cached or [settings.features.backbone]

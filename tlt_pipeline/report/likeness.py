@@ -9,7 +9,7 @@ import pandas as pd
 from tlt_pipeline.columns import day_ordinals
 from tlt_pipeline.encoder.crops import list_crops
 from tlt_pipeline.imaging.types import Floats, Pixels
-from tlt_pipeline.models.weights import hub_weights, kept_blocks
+from tlt_pipeline.models.weights import hub_weights
 from tlt_pipeline.patches.stage import cut_patches, patched_photos
 from tlt_pipeline.report.pictures import data_address, small_jpeg
 from tlt_pipeline.sampling import spread
@@ -29,8 +29,9 @@ def likeness_pictures(season: Season) -> list[dict[str, Any]]:
     from tlt_pipeline.encoder.network import Encoder
 
     weights = hub_weights(season.settings.features.backbone, season.settings.models_dir)
-    blocks = kept_blocks(weights.name, season.settings.features.blocks)
-    grad_cam = GradCam(weights.path, Encoder.from_bytes(stored["model"]), blocks)
+    grad_cam = GradCam(
+        weights.path, Encoder.from_bytes(stored["model"]), season.settings.features.kept_blocks
+    )
     photos = patched_photos(season)
     by_path, features = {photo.path: photo for photo in rows_of(photos)}, season.table("patch_features")
     plots = [rows for _, rows in features.groupby("plot") if rows["date"].nunique() > 1]
