@@ -3,12 +3,14 @@
 Run: python -m benchmarks.gpu [DATES]
 """
 
+import shutil
 import sys
 import time
 from dataclasses import replace
 from datetime import date, timedelta
 from itertools import cycle, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -32,31 +34,38 @@ def patches_per_second() -> float:
     return sum(map(len, in_batches(backbone, [crops] * BATCHES))) / (time.perf_counter() - started)
 
 
-def repeat(rendered: Path, folder: Path, dates: int) -> None:
+def simulated_season(work: Path, dates: int = DATES) -> Path:
     """Rendering takes longer than the run, so sessions come again. A last byte makes each file new."""
+    apart(render_season, RENDERED, rendered := work / "rendered", work / "truth")
     for number, session in enumerate(islice(cycle(sorted(rendered.glob("20*"))), dates)):
-        (copy := folder / str(date(2024, 6, 1) + timedelta(2 * number))).mkdir(parents=True)
+        (copy := work / "simulated" / str(date(2024, 6, 1) + timedelta(2 * number))).mkdir(parents=True)
         for photo in session.iterdir():
             (copy / photo.name).write_bytes(photo.read_bytes() + bytes([number]))
+    for name in ("plots.csv", "season.toml"):
+        shutil.copy(rendered / name, work / "simulated")
+    return work / "simulated"
 
 
-def to_features(folder: Path, data: Path, gpu_decoding: bool) -> dict[str, float]:
-    seconds, peak = timed_process(stages_run(folder, data, f"features.gpu_decoding={gpu_decoding}"))
+def measured(command: list[Any], folder: Path, data: Path) -> dict[str, float]:
+    seconds, peak = timed_process(command)
     season = DataDirectory(data).open_folder(folder, {})
     return {
-        **{"GPU decoding": gpu_decoding, "plot photos": len(season.table("patches")), "seconds": seconds},
+        **{"plot photos": len(season.table("patches")), "seconds": seconds},
         **{"peak GB": peak, "store MB": store_mb(data)},
         **{stage: one.seconds for stage, one in season.current_stages().items()},
     }
 
 
+def to_features(folder: Path, gpu_decoding: bool) -> dict[str, float]:
+    data = folder.with_name(f"data-{gpu_decoding}")
+    command = stages_run(folder, data, f"features.gpu_decoding={gpu_decoding}")
+    return {"GPU decoding": gpu_decoding} | measured(command, folder, data)
+
+
 def main() -> None:
     with scratch() as work:
-        apart(render_season, RENDERED, work / "rendered", work / "truth")
-        repeat(work / "rendered", folder := work / "simulated", int(sys.argv[1]) if sys.argv[1:] else DATES)
-        show(
-            "To features", [to_features(folder, work / f"data-{on_gpu}", on_gpu) for on_gpu in (False, True)]
-        )
+        folder = simulated_season(work, *map(int, sys.argv[1:]))
+        show("To features", [to_features(folder, on_gpu) for on_gpu in (False, True)])
     show("The backbone", [{"patches per second": apart(patches_per_second)}])
 
 
