@@ -62,12 +62,11 @@ def load_grid(season: Season, patches_key: str) -> tuple[Grid, Floats]:
     return grid, np.array(stored["fates"])
 
 
-def cut_patches(season: Season, photo: Any) -> Pixels:
-    """(n, 224, 224, 3) in calibrated colour. `photo` is a row of `patched_photos`."""
+def cut_patches(season: Season, photo: Any, positions: list[int] | None = None) -> Pixels:
+    """(n, 224, 224, 3) in calibrated colour: all, or some. `photo` is a row of `patched_photos`."""
     grid, fates = load_grid(season, photo.patches_key)
-    patches = grid.cut(
-        decode(season.folder / photo.path, grid.long_side_needed_px), grid.cells[fates == "kept"]
-    )
+    cells = grid.cells[fates == "kept"][positions or slice(None)]
+    patches = grid.cut(decode(season.folder / photo.path, grid.long_side_needed_px), cells)
     return correct_picture(patches.reshape(-1, PATCH_PX, 3), load_correction(season, photo)).reshape(
         patches.shape
     )

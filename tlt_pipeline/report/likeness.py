@@ -10,6 +10,7 @@ from tlt_pipeline.columns import day_ordinals
 from tlt_pipeline.encoder.crops import list_crops
 from tlt_pipeline.imaging.types import Floats, Pixels
 from tlt_pipeline.models.weights import hub_weights
+from tlt_pipeline.parallel import map_ahead
 from tlt_pipeline.patches.stage import cut_patches, patched_photos
 from tlt_pipeline.report.pictures import data_address, small_jpeg
 from tlt_pipeline.sampling import spread
@@ -38,7 +39,9 @@ def likeness_pictures(season: Season) -> list[dict[str, Any]]:
     shown = []
     for of_plot in spread(plots, MOST_PAIRS):
         crops = _same_ground(list_crops(season, "patch", _two_photos(season, of_plot)))
-        pair = np.array([cut_patches(season, by_path[crop.path])[crop.position] for crop in crops])
+        pair = np.vstack(
+            list(map_ahead(lambda one: cut_patches(season, by_path[one.path], [one.position]), crops))
+        )
         if (maps := grad_cam(pair)) is not None:
             views = {"Photo": pair, "Alike": _lit(pair, maps), "Different": _lit(pair, -maps)}
             pictures = {name: _side_by_side(both) for name, both in views.items()}

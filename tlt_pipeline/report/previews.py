@@ -68,7 +68,7 @@ def _patch_crops(season: Season) -> str | None:
         [
             patch
             for photo in rows_of(photos.tail(1))
-            for patch in spread(list(cut_patches(season, photo)), MOST_TILES)
+            for patch in cut_patches(season, photo, spread(range(photo.patches), MOST_TILES))
         ]
     )
 
