@@ -96,6 +96,17 @@ def test_planted_strays_are_measured_and_shown(tmp_path):
     assert browned["peer_path"].endswith("/64.jpg") and browned["peer_path"] != browned["path"]
 
 
+def test_a_small_trial_on_few_dates_seldom_flags_an_ordinary_plot(tmp_path):
+    small = replace(TRIAL, varieties=3, plots_each=2, days=DAYS[:12:2], lead_days={"V0-0": 10})
+    without_floor = {"trajectories.off_course_days": 0.01}
+    leads = pd.concat(
+        find_leads(plant(replace(small, year=year), tmp_path, **without_floor), None)["leads"]
+        for year in range(2010, 2030)
+    )
+    flagged = leads.groupby(leads["variety"] == "V0")["off_course"].mean()
+    assert flagged[True] == 1 and flagged[False] < 0.12
+
+
 def test_an_unknown_check_variety_is_refused(tmp_path):
     with pytest.raises(InputError, match="Give one of V0, V1"):
         find_leads(plant(TRIAL, tmp_path, **{"trajectories.check_variety": "Haines"}), None)

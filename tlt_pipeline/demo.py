@@ -44,11 +44,15 @@ def _render(folder: Path, truth: Path) -> None:
         sessions=6,
         flights=4,
         tracks_per_plot=5,
-        clicks_per_drone_photo=8,
+        clicks_per_drone_photo=12,
     )
     with progress("simulating", photo_count(design), "photos") as bar:
         render_season(design, folder, truth, bar.update)
     keep_one_click_per_track(folder / "clicks/berries.csv")
+    for file in (folder / "clicks").iterdir():
+        # Each flight's second photo is left to the detector.
+        clicks = pd.read_csv(file)
+        clicks[~clicks["photo"].str.endswith("DJI_0002.JPG")].to_csv(file, index=False)
     (folder / "season.toml").write_text(SETTINGS)
 
 

@@ -46,7 +46,7 @@ def leads_table(plots: Sequence[Looks], pace: Pace, check: str | None, least_day
         if unlike_from:
             row |= _evidence(plot, one, "unlike", unlike_from)
         if lead := one.lead:
-            doubt = max(lead.error_days, scatter)
+            doubt = max(lead.error_days, scatter) if scatter else _widened(lead.error_days, len(plot.days))
             band = max(least_days, BAND_SPREADS * doubt)
             half = INTERVAL_SPREADS * np.hypot(doubt, SCALE_DOUBT * lead.days)
             row |= {
@@ -64,6 +64,11 @@ def leads_table(plots: Sequence[Looks], pace: Pace, check: str | None, least_day
         rows.append(row | {"off_course": "reason" in row})
     table = make_table("leads", rows)
     return rounded(table, 1)
+
+
+def _widened(error_days: float, dates: int) -> float:
+    """By Student's t: with too few plots to show their scatter, the error rests on a few dates alone."""
+    return error_days * scipy.special.stdtrit(dates - 1, scipy.special.ndtr(BAND_SPREADS)) / BAND_SPREADS
 
 
 def _compare(plot: Looks, variety: Sequence[Looks], pace: Pace) -> Comparison:

@@ -5,6 +5,7 @@ needs no more, it costs a twentieth, and a mask then depends on no other berry.
 """
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,9 @@ class Sam:
         # The decoder stays in float32: it is small, and half precision blurs where a click lies.
         self._model.vision_encoder.to(runtime.dtype)
         self._model.vision_encoder.register_forward_hook(_outputs_to_float32)
+        # Every crop has one size, and so the same codes.
+        codes = self._model.vision_encoder.neck.position_encoding
+        codes.forward = cache(codes.forward)
         self.runtime = runtime
 
     @torch.inference_mode()

@@ -6,7 +6,7 @@ from tlt_pipeline.schemas import make_table
 from tlt_pipeline.season import Outcome, Season
 from tlt_pipeline.store import Record, digest
 
-VERSION = 5
+VERSION = 6
 
 
 def model_trajectories(season: Season) -> Outcome:
